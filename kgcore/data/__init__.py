@@ -1,0 +1,1 @@
+"""Graphs, and the ways to get one."""
