@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from kgcore.data.folders import write_whole
 from kgcore.errors import UserError
+from kgcore.files import write_whole
 
 Role = Literal["triples", "train", "valid", "test", "entities", "relations"]
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}

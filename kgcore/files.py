@@ -1,4 +1,4 @@
-"""Where downloads are kept, and how a file is written whole or not at all."""
+"""Where the user's files go, and how one is written whole or not at all."""
 
 import os
 import uuid
@@ -14,8 +14,8 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KGCORE_CACHE") or user_cache_path("rerank-lab", appauthor=False)).expanduser()
 
 
-def write_whole(path: str | Path, data: bytes, overwrite: bool = False) -> Path:
-    """Write beside `path` and rename, so that a full disk or a kill leaves what was there."""
+def write_whole(path: str | Path, content: bytes, overwrite: bool = True) -> Path:
+    """Write beside `path` and rename, so that a kill or a full disk leaves what was there before."""
     path = Path(path)
     if path.exists() and not overwrite:
         raise UserError(f"{path} already exists. Choose another name, or pass --overwrite.")
@@ -24,12 +24,15 @@ def write_whole(path: str | Path, data: bytes, overwrite: bool = False) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
-                file.write(data)
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place, or free some space.") from None
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}. What was saved before is unchanged. "
+            "Free some space or choose another place, then try again."
+        ) from None
     return path

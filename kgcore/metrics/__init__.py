@@ -1,0 +1,1 @@
+"""Filters, the rank function and the figures made from ranks."""

@@ -1,0 +1,47 @@
+"""The known answers of each query, which a filtered rank leaves out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgcore.data.graph import SPLITS, Graph, Ints, Split
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Facts sorted by query, so that a query's answers are one sorted slice."""
+
+    keys: Ints
+    values: Ints
+    stride: int
+
+    @classmethod
+    def through(cls, graph: Graph, last: Split) -> "Known":
+        """The facts of train and of each later split up to `last`."""
+        rows = graph.directed(np.concatenate([graph.facts(split) for split in SPLITS[: SPLITS.index(last) + 1]]))
+        stride = len(graph.entities)
+        keys, values = np.divmod(np.sort((rows[:, 1] * stride + rows[:, 0]) * stride + rows[:, 2]), stride)
+        values.setflags(write=False)
+        return cls(keys, values, stride)
+
+    def answers(self, entity: int, relation: int) -> Ints:
+        key = relation * self.stride + entity
+        return self.values[self.keys.searchsorted(key) : self.keys.searchsorted(key, "right")]
+
+    def of_relation(self, relation: int) -> Ints:
+        """The multiset of a directed relation's answers."""
+        start, stop = self.keys.searchsorted([relation * self.stride, (relation + 1) * self.stride])
+        return self.values[start:stop]
+
+    def pairs(self, entities: Ints, relations: Ints) -> tuple[Ints, Ints]:
+        """Every (index of a query, one of its answers) for a batch of queries."""
+        keys = relations * self.stride + entities
+        starts = self.keys.searchsorted(keys)
+        owner, positions = spread(starts, self.keys.searchsorted(keys, "right") - starts)
+        return owner, self.values[positions]
+
+
+def spread(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Ranges laid end to end: for each position, the index of its range and the position itself."""
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]

@@ -1,0 +1,75 @@
+"""The one rank function, and the walk over queries that feeds it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgcore.data.graph import Floats, Ints
+from kgcore.errors import UserError
+from kgcore.metrics.filters import Known
+
+Ranks = NDArray[np.float64]
+Scorer = Callable[[Ints, Ints], Floats]
+"""(query entities [B], directed relations [B]) → scores [B, entities], higher being better."""
+
+# No more scores than this are held at once, whatever the number of queries.
+BATCH_SCORES = 1 << 24
+BATCH_QUERIES = 512
+
+
+def rank_from(ahead: Ranks | int, level: Ranks | int) -> Ranks | float:
+    """The rank of an answer with that many rivals ahead of it and level with it. Ties take the mean rank."""
+    return 1 + ahead + level / 2
+
+
+def rank(scores: Floats, answer: int, filtered: Ints) -> float:
+    """The answer's rank in one row of scores, with the distinct entities in `filtered` not counted as rivals."""
+    own = scores[answer]
+    ahead, behind = int(np.count_nonzero(scores > own)), int(np.count_nonzero(scores < own))
+    level = len(scores) - ahead - behind - 1
+    # NaN is neither ahead nor behind, so it can only hide among the ties.
+    if level and np.isnan(scores).any():
+        raise UserError("A score is NaN, so no rank exists. Train the model again, with a lower learning rate.")
+    if len(filtered) > 1 or (len(filtered) and filtered[0] != answer):
+        others = scores[filtered[filtered != answer]]
+        ahead -= int(np.count_nonzero(others > own))
+        level -= int(np.count_nonzero(others == own))
+    return float(rank_from(ahead, level))
+
+
+@dataclass(frozen=True, eq=False)
+class QueryBatch:
+    """Distinct queries, and for each the indices of the rows that ask it."""
+
+    entities: Ints
+    relations: Ints
+    rows: list[Ints]
+
+
+def query_batches(rows: Ints, entity_count: int) -> Iterator[QueryBatch]:
+    """Rows of (entity, directed relation, …) by distinct query, in order of relation, so that each is scored once."""
+    keys = rows[:, 1] * entity_count + rows[:, 0]
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    askers = np.split(order, starts[1:])
+    size = max(16, min(BATCH_QUERIES, BATCH_SCORES // entity_count))
+    for start in range(0, len(distinct), size):
+        relations, entities = np.divmod(distinct[start : start + size], entity_count)
+        yield QueryBatch(entities, relations, askers[start : start + size])
+
+
+def filtered_ranks(scorer: Scorer, rows: Ints, known: Known) -> Ranks:
+    """The rank of each row's answer, for rows of (entity, directed relation, answer)."""
+    ranks = np.empty(len(rows))
+    answers = rows[:, 2].tolist()
+    for batch in query_batches(rows, known.stride):
+        scores = scorer(batch.entities, batch.relations)
+        for row, entity, relation, askers in zip(
+            scores, batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True
+        ):
+            filtered = known.answers(entity, relation)
+            for index in askers.tolist():
+                ranks[index] = rank(row, answers[index], filtered)
+    return ranks

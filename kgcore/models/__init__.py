@@ -1,0 +1,26 @@
+"""Score functions. A new one is a file here and a line in `MODELS`."""
+
+from kgcore.errors import UserError
+from kgcore.models.complex import ComplEx
+from kgcore.models.distmult import DistMult
+from kgcore.models.function import ScoreFunction
+from kgcore.models.transe import TransE, TransEL1, TransEL2
+from kgcore.models.transh import TransH
+from kgcore.models.typed import TypeComplEx, TypeDM
+
+MODELS: dict[str, ScoreFunction] = {
+    "complex": ComplEx(),
+    "distmult": DistMult(),
+    "transe": TransE(),
+    "transe-l1": TransEL1(),
+    "transe-l2": TransEL2(),
+    "transh": TransH(),
+    "typedm": TypeDM(),
+    "typecomplex": TypeComplEx(),
+}
+
+
+def score_function(name: str) -> ScoreFunction:
+    if name not in MODELS:
+        raise UserError(f"There is no model called {name!r}. Choose from: {', '.join(MODELS)}.")
+    return MODELS[name]

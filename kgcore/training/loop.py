@@ -1,0 +1,82 @@
+"""The one training loop for every base model and recipe."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from kgcore.data.graph import Graph
+from kgcore.errors import UserError
+from kgcore.metrics.filters import Known
+from kgcore.metrics.ranks import filtered_ranks
+from kgcore.metrics.summary import summarise
+from kgcore.models.embeddings import Embeddings
+from kgcore.models.function import ScoreFunction
+from kgcore.progress import Progress, Step, silent
+from kgcore.training.batches import Batches
+from kgcore.training.checkpoints import Checkpoint
+from kgcore.training.hardware import leaders_view
+from kgcore.training.settings import Check, Training
+from kgcore.training.tables import Tables
+
+# Early stopping looks at a fixed sample of validation rows, smaller where each row scores very many entities.
+CHECK_ROWS = 3000
+CHECK_SCORES = 200_000_000
+
+
+def train(
+    graph: Graph,
+    function: ScoreFunction,
+    settings: Training,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: Progress = silent,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Embeddings, list[Check]]:
+    """The vectors at the best validation check (the last, where there is no validation split), and all the checks."""
+    checkpoint = checkpoint or Checkpoint()
+    tables, batches = Tables(graph, function, settings, seed, device), Batches(graph, settings)
+    known = Known.through(graph, "valid")
+    rows = np.random.default_rng(seed).permutation(graph.directed(graph.asked("valid")))
+    rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
+    done, spent, checks = 0, 0.0, []
+    best: dict[str, torch.Tensor] = {}
+    if saved := checkpoint.load():
+        tensors, notes = saved
+        done, spent, checks = notes["epoch"], notes["seconds"], [Check(**check) for check in notes["checks"]]
+        tables.state = {name: tensors.pop(name).to(old.device) for name, old in tables.state.items()}
+        best = tensors
+    started, stage = time.monotonic() - spent, f"Training {function.title}"
+    for epoch in range(done + 1, settings.epochs + 1):
+        for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
+            position = epoch - 1 + index / len(batches)
+            tables.step(batch, settings.learning_rate * (1 - settings.decay * position / settings.epochs))
+            progress(Step(stage, position, settings.epochs))
+        tables.end_epoch()
+        if not all(tables.state[name].norm().isfinite() for name in ("entities", "relations")):
+            raise UserError(
+                f"Training diverged in epoch {epoch}: the vectors are no longer finite. "
+                f"Lower the learning rate, for example with --set learning_rate={settings.learning_rate / 10:g}."
+            )
+        late = leaders_view(0 < settings.minutes * 60 < time.monotonic() - started, device)
+        if len(rows) and (epoch % settings.check_every == 0 or epoch == settings.epochs or late):
+            now = tables.embeddings()
+            figures = summarise(filtered_ranks(now.scores, rows, known))
+            checks.append(Check(epoch=epoch, seconds=time.monotonic() - started, mrr=figures["mrr"], hits1=figures["hits@1"]))
+            progress(Step(stage, epoch, settings.epochs, figures["mrr"]))
+            values = [check.mrr if settings.stop_on == "mrr" else check.hits1 for check in checks]
+            since_best = int(np.argmax(values[::-1]))
+            if since_best == 0:
+                best = {"best.entities": torch.tensor(now.entities), "best.relations": torch.tensor(now.relations)}
+            if since_best >= settings.patience:
+                break
+        if late:
+            break
+        if checkpoint.due:
+            notes = {"epoch": epoch, "seconds": time.monotonic() - started, "checks": [c.model_dump() for c in checks]}
+            checkpoint.save(tables.state | best, notes)
+    result = tables.embeddings()
+    if best:
+        result = replace(result, entities=best["best.entities"].numpy(), relations=best["best.relations"].numpy())
+    return result, checks

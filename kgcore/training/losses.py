@@ -1,0 +1,83 @@
+"""The losses. Each adds the gradient of its sum over this worker's rows to the tensors of a `Forward`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, embedding, softplus
+
+from kgcore.metrics.filters import spread
+from kgcore.models.function import ScoreFunction, dot
+from kgcore.training.batches import Batch
+from kgcore.training.settings import Training
+
+
+@dataclass(frozen=True, eq=False)
+class Forward:
+    """The vectors of one step, for the `rows` of the batch that this worker takes."""
+
+    function: ScoreFunction
+    rows: slice
+    entities: Tensor
+    """[rows, ·]"""
+    first_answers: Tensor
+    """[rows, ·]"""
+    relation_table: Tensor
+    """[directed relations, ·]"""
+    candidates: Tensor
+    """[touched, ·], in the precision of the matrix product."""
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.candidates.device)
+
+
+def softmax_loss(step: Forward, batch: Batch, settings: Training) -> None:
+    """−log softmax(answer), summed over each row's answers."""
+    sizes = batch.sizes[step.rows]
+    row, position = spread((np.cumsum(batch.sizes) - batch.sizes)[step.rows], sizes)
+    right = step.tensor(row), step.tensor(batch.answers[position])
+    relation_ids, counts = step.tensor(batch.relations[step.rows]), step.tensor(sizes)
+    logits = step.function.scores(step.entities, embedding(relation_ids, step.relation_table), step.candidates)
+    if settings.theta:
+        logits = settings.theta * logits.exp()
+    with torch.no_grad():
+        corrected = logits
+        if batch.log_chance is not None:
+            # A sampled entity stands for 1 / chance entities, but a row's own are always there and stand for one.
+            corrected = logits - step.tensor(batch.log_chance).to(logits.dtype)
+            itself = step.tensor(np.arange(len(sizes))), step.tensor(batch.entities[step.rows])
+            corrected[right], corrected[itself] = logits[right], logits[itself]
+        # The gradient is written out, since the loss itself would cost three more passes over the matrix.
+        gradient = corrected.softmax(-1)
+        gradient *= counts[:, None].to(gradient.dtype)
+        gradient[right] -= 1
+    logits.backward(gradient)
+    if settings.relation_loss and (query := step.function.relation_query(step.entities, step.first_answers)) is not None:
+        # One answer, drawn anew each epoch, stands for its row.
+        guesses = dot(query, step.relation_table.to(step.candidates.dtype)).float()
+        (settings.relation_loss * cross_entropy(guesses, relation_ids, reduction="none") @ counts.float()).backward()
+
+
+def _true_and_corrupted(step: Forward, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """Scores of each row's fact [rows, 1] and of its corruptions [rows, negatives], and which of those count."""
+    assert batch.corrupted is not None and batch.false is not None
+    others = embedding(step.tensor(np.column_stack([batch.answers, batch.corrupted])[step.rows]), step.candidates)
+    relations = embedding(step.tensor(batch.relations[step.rows]), step.relation_table)
+    scores = step.function.scores(step.entities[:, None], relations[:, None], others)[:, 0]
+    return scores[:, :1], scores[:, 1:], step.tensor(batch.false[step.rows])
+
+
+def logistic_loss(step: Forward, batch: Batch, settings: Training) -> None:
+    """Equations 11 and 12 of the prototype paper. A fact has two rows, so each carries half of its true term."""
+    true, corrupted, false = _true_and_corrupted(step, batch)
+    (softplus(-true).sum() / 2 + (softplus(corrupted) * false).sum()).backward()
+
+
+def margin_loss(step: Forward, batch: Batch, settings: Training) -> None:
+    """Equation 2 of the text paper, with score = −distance."""
+    true, corrupted, false = _true_and_corrupted(step, batch)
+    ((settings.margin - true + corrupted).relu() * false).sum().backward()
+
+
+LOSSES = {"softmax": softmax_loss, "logistic": logistic_loss, "margin": margin_loss}

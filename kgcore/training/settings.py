@@ -1,0 +1,60 @@
+"""Everything that decides how a base model is trained."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+
+class Training(BaseModel):
+    """The defaults are those of the strong recipes; `recipes.py` fills in what depends on the graph."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    dimensions: PositiveInt
+    """Real numbers in an entity's vector; a complex number counts as two."""
+    epochs: PositiveInt
+    batch: PositiveInt = 1024
+    """Rows in a step. A row is one query with up to `group` of its answers."""
+    group: PositiveInt = 16
+    loss: Literal["softmax", "logistic", "margin"] = "softmax"
+    negatives: NonNegativeInt = 0
+    """Softmax: entities drawn for each batch, beside its own; 0 takes all. Otherwise: corruptions of each row."""
+    margin: PositiveFloat = 1
+    theta: NonNegativeFloat = 0
+    """If set, the softmax is over θ·exp(score), as in equations 14 and 15 of the prototype paper."""
+    relation_loss: NonNegativeFloat = 0
+    """Weight of also predicting the relation from its two entities, for ComplEx and DistMult."""
+    reciprocal: bool = True
+    """Learn a second vector for each relation's head queries."""
+    optimizer: Literal["adagrad", "adam"] = "adagrad"
+    learning_rate: PositiveFloat = 0.1
+    decay: bool = True
+    """Lower the learning rate in a straight line to zero."""
+    n3: NonNegativeFloat = 0
+    l2: NonNegativeFloat = 0
+    """Weight of the squared length of all vectors, with Adam."""
+    init: Literal["normal", "xavier", "uniform"] = "normal"
+    init_scale: PositiveFloat = 1e-3
+    """The normal's deviation, or the uniform's bound."""
+    unit_entities: bool = False
+    """Scale entity vectors to length 1 after each epoch."""
+    clip: NonNegativeFloat = 0
+    """If set, the largest norm of a step's gradient."""
+    check_every: PositiveInt = 1
+    patience: PositiveInt = 5
+    """Checks without a better validation figure before training stops."""
+    stop_on: Literal["mrr", "hits@1"] = "mrr"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    minutes: NonNegativeFloat = 0
+    """If set, stop after this long. The result then depends on the machine's load."""
+
+
+class Check(BaseModel):
+    """One point of a training curve, on a sample of validation rows."""
+
+    model_config = ConfigDict(frozen=True)
+
+    epoch: int
+    seconds: float
+    mrr: float
+    hits1: float
