@@ -1,0 +1,121 @@
+"""Tables going out, query files coming in, and users' text on a terminal. Text stays text in all of them."""
+
+import io
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kgcore.data.graph import Graph
+from kgcore.data.lookup import resolve
+from kgcore.data.options import TableOptions
+from kgcore.errors import UserError
+from kgcore.files import write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULTS = TableOptions()
+# Text that already starts with apostrophes gets one more, so that removing one always restores it.
+FORMULA = re.compile(r"^(?='*(\s*[=+\-@]|[\t\r]))")
+# Control characters but tab and line feed, the marks that reorder a line, and halves of characters.
+UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
+
+
+def printable(text: str) -> str:
+    """With characters that a terminal would obey spelt out, as `\\x1b`. Tabs and line feeds stay."""
+    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def to_csv_bytes(frame: "pd.DataFrame", separator: str = ",") -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. The index is not written."""
+    import pandas as pd
+
+    guarded = frame.rename(columns=_as_text)
+    for index, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            guarded.isetitem(index, frame.iloc[:, index].astype(object).map(_as_text))
+    # Without the byte-order mark, Excel reads UTF-8 as a local code page.
+    return guarded.to_csv(sep=separator, index=False, lineterminator="\r\n").encode("utf-8-sig", "backslashreplace")
+
+
+def write_table(frame: "pd.DataFrame", path: str | Path, overwrite: bool = False) -> Path:
+    """In the format that the suffix names. The file is written whole or not at all."""
+    path = Path(path)
+    match path.suffix.lower():
+        case ".csv":
+            content = to_csv_bytes(frame)
+        case ".tsv":
+            content = to_csv_bytes(frame, "\t")
+        case ".xlsx":
+            content = _to_xlsx_bytes(frame, path.name)
+        case ".parquet":
+            content = frame.to_parquet(index=False)
+        case ".json":
+            content = frame.to_json(orient="records", double_precision=15, date_format="iso").encode() + b"\n"
+        case _:
+            raise UserError(f"Cannot tell the format of {path.name}. End it in .csv, .tsv, .xlsx, .parquet or .json.")
+    return write_whole(path, content, overwrite)
+
+
+def read_queries(path: str | Path, graph: Graph, options: TableOptions = DEFAULTS) -> list[tuple[int, int]]:
+    """(entity, directed relation) for each row of head, relation, tail in which head or tail is empty or `?`."""
+    from kgcore.data.readers import tables
+    from kgcore.data.readers.sources import File
+    from kgcore.data.readers.triples import ROLES, find_body, known_columns, role_columns
+
+    grid = find_body(tables.read_grid(File.at(path), options, []), options.header, (), [])
+    if not len(grid):
+        raise UserError(f"{grid.name} holds no queries. Give rows of head, relation and tail, with ? for the unknown.")
+    # Under a header, a file that only asks for tails needs no tail column.
+    columns = (role_columns(grid) or known_columns(grid.header)) if grid.header else [0, 1, 2]
+    if columns[1] is None or (columns[0] is None and columns[2] is None):
+        raise UserError(f"{grid.name}: name its columns {', '.join(ROLES)}.")
+    tables.check_width(grid, range(len(grid.header) or 3))
+    cells = [[""] * len(grid) if column is None else grid.texts(column) for column in columns]
+    queries = []
+    for index, (head, relation, tail) in enumerate(zip(*cells, strict=True)):
+        asks_head, asks_tail = head in ("", "?"), tail in ("", "?")
+        if asks_head == asks_tail or not relation:
+            raise UserError(f"{grid.where(index)}: give a relation and one entity, and leave the other empty or ?.")
+        try:
+            entity = resolve(graph.entities, tail if asks_head else head)
+            position = resolve(graph.relations, relation, "relation")
+        except UserError as error:
+            raise UserError(f"{grid.where(index)}: {error}") from None
+        queries.append((entity, graph.inverse(position) if asks_head else position))
+    return queries
+
+
+def _as_text(value: Any) -> Any:
+    return FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def _to_xlsx_bytes(frame: "pd.DataFrame", name: str) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    instead = "Write .csv or .parquet instead."
+    if len(frame) > SHEET_ROWS or frame.shape[1] > SHEET_COLUMNS:
+        raise UserError(f"{name}: a sheet holds at most {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. {instead}")
+    values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    rows = [[_sheet_value(value) for value in row] for row in [list(map(str, frame.columns)), *values]]
+    if any(isinstance(value, str) and len(value) > CELL_LENGTH for row in rows for value in row):
+        raise UserError(f"{name}: a cell holds at most {CELL_LENGTH:,} characters. {instead}")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Rerank Lab")
+    for row in rows:
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell in (cell for cell in cells if isinstance(cell.value, str)):
+            cell.data_type = "s"  # openpyxl would store "=1+1" as a formula and "#N/A" as an error
+        sheet.append(cells)
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def _sheet_value(value: Any) -> Any:
+    """XML cannot hold control characters, so xlsx spells them as _x001B_."""
+    if value is None or (isinstance(value, int | float) and abs(value) != float("inf")):
+        return value
+    return re.sub("[\0-\x08\x0b-\x1f\ufffe\uffff]", lambda match: f"_x{ord(match[0]):04X}_", str(value))

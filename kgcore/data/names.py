@@ -1,0 +1,46 @@
+"""Readable names for ids that are paths, IRIs or identifiers. A text model reads them, and so do people."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from urllib.parse import unquote
+
+IRI = re.compile(r"(https?|file)://\S+")
+
+
+def local_name(iri: str) -> str:
+    return re.split("[/#]", iri.rstrip("/#"))[-1]
+
+
+def entity_name(id_: str) -> str:
+    """The end of an IRI. Any other id is its own name."""
+    return (unquote(local_name(id_)).replace("_", " ").strip() or id_) if IRI.fullmatch(id_) else id_
+
+
+def relation_names(ids: Sequence[str], taken: Collection[str] = ()) -> list[str]:
+    """For each id the shortest reading that is not `taken` and that no other id shares, or else the id."""
+    readings = [_readings(id_) for id_ in ids]
+    uses = Counter(name for names in readings for name in set(names))
+    uses.update(taken)
+    return [next((name for name in names if name and uses[name] == 1), names[-1]) for names in readings]
+
+
+def _readings(id_: str) -> list[str]:
+    """From short to long, ending with the id."""
+    if IRI.fullmatch(id_):
+        steps = [unquote(step) for step in re.split("[/#]+", id_.rstrip("/#"))[1:]]
+        return [_words(steps[-1:]), _words(steps[-2:]), id_]
+    if re.fullmatch(r"(/[^/\s]+){2,}", id_):
+        # Freebase: /domain/type/property, and two such paths joined by a dot where a fact passes through a record.
+        first, *rest = (path.strip("/").split("/") for path in id_.split("./"))
+        ends, steps = [path[-1] for path in rest], [step for path in rest for step in path[-2:]]
+        return [_words(first[-2:] + ends), _words(first[-2:] + steps), _words(re.split(r"\.?/", id_)), id_]
+    if re.fullmatch(r"\w*_\w*|[a-z]{2,}([A-Z][a-z]+)+", id_):
+        return [_words([id_]), id_]
+    return [id_]
+
+
+def _words(steps: list[str]) -> str:
+    words = re.sub("(?<=[a-z]{2})[A-Z](?=[a-z])", lambda match: " " + match[0].lower(), " ".join(steps))
+    found = words.replace("_", " ").split()
+    return " ".join(word for word, before in zip(found, ["", *found], strict=False) if word != before)
