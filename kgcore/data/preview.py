@@ -7,7 +7,7 @@ from kgcore.data.options import TableOptions
 from kgcore.data.readers import tables
 from kgcore.data.readers.links import preamble_header
 from kgcore.data.readers.sources import ARCHIVES, RDF, SHEETS, File
-from kgcore.data.readers.triples import find_body, role_columns, stands_apart
+from kgcore.data.readers.triples import find_body, likely_header, role_columns, stands_apart
 from kgcore.data.readers.typed import sheet_names
 from kgcore.errors import UserError
 
@@ -18,7 +18,7 @@ DEFAULTS = TableOptions()
 class Preview:
     """Any of `columns` can go into `ImportOptions.columns` or a `LinkTable`: names under a header, else numbers.
 
-    `roles` are the columns that loading would take as head, relation and tail, or None if it would have to ask.
+    `roles` are the columns to take as head, relation and tail, or None where only the user can say.
     """
 
     columns: list[str]
@@ -40,12 +40,15 @@ def preview(path: str | Path, options: TableOptions = DEFAULTS, rows: int = 20) 
         raise UserError(f"{file.name} holds no rows. Export it again.")
     body = find_body(grid, options.header, (), [])
     columns = role_columns(body)
-    if columns is None and not grid.header and options.header is not False:
-        # Likely a link table, whose header is in words of its own. Naming its columns tells loading so.
+    if options.header is not False and not grid.header:
+        # A header in words of its own, as link tables have. Choosing columns by these names tells loading so.
         start = preamble_header(grid)
         top = grid.take(slice(start, None))
-        if (not body.header and (top.commented[0] or stands_apart(top, range(top.widths[0])))) or options.header:
+        if columns and not body.header and likely_header(body, columns):
+            body = tables.with_header(body, 0, [])
+        elif not columns and (options.header or top.commented[0] or stands_apart(top, range(top.widths[0]))):
             body = tables.with_header(grid, start, [])
+            columns = role_columns(body)
     if columns is None:
         body = body.take(~body.commented)
     names = tables.column_names(body)

@@ -68,7 +68,7 @@ def _separator(file: File, sample: list[str]) -> str:
     for separator in SEPARATORS:
         widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator, skipinitialspace=True))
         width, lines = max(((w, n) for w, n in widths.items() if w > 1), key=lambda item: item[::-1], default=(0, 0))
-        if lines and 3 * sum(widths.values()) >= 4 * widths[1]:
+        if lines and (2 * lines >= widths.total() or (width >= 3 and 4 * lines >= widths.total())):
             scores[separator] = (2 * lines >= widths.total() and width >= 3, lines)
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:

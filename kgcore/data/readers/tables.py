@@ -88,9 +88,10 @@ def below(grid: Grid, start: int, notes: list[str]) -> Grid:
 
 
 def column_names(grid: Grid) -> list[str]:
-    """What `find_column` takes for each column: its name, or its number where that is missing or stands twice."""
+    """What `find_column` takes for each column: its name if that is unique and no number, else its number."""
     if grid.header:
-        return [name if name and grid.header.count(name) == 1 else str(i) for i, name in enumerate(grid.header, 1)]
+        usable = [name and not name.isdecimal() and grid.header.count(name) == 1 for name in grid.header]
+        return [name if usable[i] else str(i + 1) for i, name in enumerate(grid.header)]
     return [str(number) for number in range(1, max(filled_columns(grid), default=-1) + 2)]
 
 

@@ -6,7 +6,8 @@ from kgcore.data.options import TableOptions
 from kgcore.data.parts import Text
 from kgcore.data.readers import tables
 from kgcore.data.readers.grid import tidy
-from kgcore.data.readers.sources import File
+from kgcore.data.readers.sources import SHEETS, File
+from kgcore.data.readers.typed import sheet_names
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
 
@@ -21,7 +22,9 @@ ESCAPES = {"n": " ", "r": " ", "t": " ", '"': '"', "\\": "\\"}
 
 def read_texts(table: tables.Table, encoding: str | None, notes: list[str]) -> dict[str, Text]:
     """Columns go by their names or, without a header, in the order id, name, description, type."""
-    grid = tables.read_grid(table, TableOptions(encoding=encoding), notes)
+    # --sheet speaks of the facts, so a workbook of text is read from its first table.
+    sheets = sheet_names(table) if isinstance(table, File) and table.suffix in SHEETS else []
+    grid = tables.read_grid(table, TableOptions(encoding=encoding, sheet=next(iter(sheets), None)), notes)
     if not len(grid):
         notes.append(f"{grid.name} holds no rows.")
         return {}
@@ -61,14 +64,11 @@ def read_kg_bert(file: File, encoding: str | None, notes: list[str], long: bool 
 
 
 def id_lines(file: File, encoding: str | None, notes: list[str]) -> list[tuple[str, str]]:
-    pairs = []
-    for number, line in enumerate(file.text(encoding, notes).split("\n"), 1):
-        id_, tab, text = line.partition("\t")
-        if tidy(line) and not (tab and tidy(id_)):
-            raise UserError(f"{file.name}, line {number}: expected an id, a tab and a text. Mend or delete the line.")
-        if tidy(line):
-            pairs.append((tidy(id_), tidy(text)))
-    return pairs
+    grid = tables.read_grid(file, TableOptions(encoding=encoding), notes)
+    if len(grid) and grid.filled.max() < 2:
+        raise UserError(f"{grid.where(0)}: expected an id, a tab and a text. Separate them with a tab.")
+    tables.check_width(grid, (0, 1))
+    return list(zip(grid.texts(0), grid.texts(1), strict=True))
 
 
 def unescape(text: str) -> str:

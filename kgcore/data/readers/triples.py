@@ -1,5 +1,6 @@
 """A table of facts: which row is its header, and which columns are head, relation and tail."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ NAMES = [
     [word + ending for word in words for ending in (*ENDINGS, *extra)]
     for words, extra in zip(WORDS, ((), ("type",), ()), strict=True)
 ]
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 PICK = "Pass --columns HEAD,RELATION,TAIL, by name or by number from 1."
 
 
@@ -51,9 +53,8 @@ def read_triples(table: tables.Table, options: ImportOptions, notes: list[str], 
             "If the columns were cut in the wrong place, pass --separator."
         )
     if doubt and options.header is None and not grid.header and stands_apart(grid, columns):
-        uses = np.bincount(codes[1:, 1])
         first = f"{grid.where(0)}: {quoted([grid.words[code] for code in codes[0]])} occur nowhere else"
-        if len(grid) >= 5 and not (uses == 1).any():
+        if likely_header(grid, columns):
             raise UserError(f"{first}, so this may be a header. Pass --header to skip it, or --no-header for a fact.")
         if len(grid) > 1:
             notes.append(f"{first}, and were read as a fact. If they are a header, pass --header.")
@@ -67,7 +68,7 @@ def find_body(grid: Grid, header: bool | None, names: Sequence[str], notes: list
     index = None
     if header is not False:
         index = tables.named_header(grid, names)
-        index = _known_header(grid, header) if index is None else index
+        index = _known_header(grid, header, notes) if index is None else index
     if index is None and header:
         index = tables.first_full_row(grid)
     if index is not None:
@@ -107,11 +108,20 @@ def known_columns(names: Sequence[str]) -> list[int | None]:
 def stands_apart(grid: Grid, columns: Sequence[int]) -> bool:
     """Whether the first row's values are distinct words that come up in no other row, as column names are."""
     codes = np.stack([grid.column(column) for column in columns], axis=1)
-    numeric = any(grid.words[code].lstrip("-").replace(".", "").isdecimal() for code in codes[0])
+    numeric = any(NUMBER.fullmatch(grid.words[code]) for code in codes[0])
     return not numeric and all(np.count_nonzero(codes == code) == 1 for code in codes[0])
 
 
-def _known_header(grid: Grid, header: bool | None) -> int | None:
+def likely_header(grid: Grid, columns: Sequence[int]) -> bool:
+    """Whether the first row stands apart, and has the only relation that is used once or tops a column of numbers."""
+    if len(grid) < 4 or not stands_apart(grid, columns):
+        return False
+    rest = grid.take(slice(1, tables.TOP))
+    numbers = any(all(map(NUMBER.fullmatch, rest.texts(column))) for column in columns)
+    return numbers or not (np.bincount(grid.column(columns[1])[1:]) == 1).any()
+
+
+def _known_header(grid: Grid, header: bool | None, notes: list[str]) -> int | None:
     start = tables.first_full_row(grid)
     for index in range(min(len(grid), tables.TOP)):
         row = grid.row(index)
@@ -121,8 +131,10 @@ def _known_header(grid: Grid, header: bool | None) -> int | None:
             telling = known[1] is not None and tables.key(row[known[1]]).startswith(RELATION_WORDS)
             if index != start or not (telling or known.count(None) == 1):
                 continue
-        if not header and _used_as_relation(grid, index, 1 if known[1] is None else known[1], known):
-            continue
+            if not header and _used_as_relation(grid, index, 1 if known[1] is None else known[1], known):
+                continue
+            if not header:
+                notes.append(f"{grid.where(index)} was read as a header. If it is a fact, pass --no-header.")
         above = grid.take(slice(index))
         if not header and (~above.commented & (above.filled >= grid.filled[index])).any():
             raise UserError(

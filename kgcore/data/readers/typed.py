@@ -23,20 +23,20 @@ if TYPE_CHECKING:
 
 
 def sheet_names(file: File) -> list[str]:
-    """The visible sheets that hold anything."""
+    """The visible sheets that hold a table."""
     with _workbook(file) as book:
-        return _filled_sheets(book)
+        return _table_sheets(book)
 
 
 def read_sheet(file: File, sheet: str | None, notes: list[str], limit: int | None = None) -> Grid:
     with _workbook(file) as book:
-        names = _filled_sheets(book)
+        names = _table_sheets(book)
         if sheet is None and len(names) > 1:
             raise UserError(f"{file.name} has several sheets: {quoted(names)}. Choose one with --sheet.")
         if sheet is not None and sheet not in book.sheetnames:
             raise UserError(f'{file.name} has no sheet "{sheet}". Pass --sheet with one of {quoted(names)}.')
         chosen = book[sheet or (names or book.sheetnames)[0]]
-        if others := [name for name in names if name != chosen.title]:
+        if others := [name for name in book.sheetnames if name != chosen.title]:
             notes.append(f"{file.name}: sheets not used: {quoted(others)}.")
         chosen.reset_dimensions()  # some programs record a wrong size, which would cut the table short
         rows = ([_cell_text(cell) for cell in row] for row in chosen.iter_rows())
@@ -102,11 +102,12 @@ def _workbook(file: File) -> Iterator[Any]:
         raise UserError(f"Cannot read {file.name} as xlsx ({error}). Save it again as xlsx or CSV.") from None
 
 
-def _filled_sheets(book: Any) -> list[str]:
+def _table_sheets(book: Any) -> list[str]:
+    """A sheet of remarks has no row with two values."""
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible:
         sheet.reset_dimensions()
-    return [sheet.title for sheet in visible if any(value is not None for row in sheet.values for value in row)]
+    return [sheet.title for sheet in visible if any(len(row) - row.count(None) > 1 for row in sheet.values)]
 
 
 def _cell_text(cell: Any) -> str:
