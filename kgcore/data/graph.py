@@ -5,10 +5,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -90,6 +93,15 @@ class Graph:
     def degrees(self) -> Ints:
         """How many training facts name each entity."""
         return np.bincount(self.train[:, ::2].ravel(), minlength=len(self.entities))
+
+    def adjacency(self) -> "csr_array":
+        """[entities, entities] with a 1 wherever a training fact links two, in either direction."""
+        from scipy.sparse import csr_array
+
+        ends = self.directed(self.train)
+        linked = csr_array((np.ones(len(ends), np.float32), (ends[:, 0], ends[:, 2])), shape=(len(self.entities),) * 2)
+        linked.data[:] = 1
+        return linked
 
     @cached_property
     def has_text(self) -> bool:

@@ -121,6 +121,12 @@ def test_the_option_that_a_refusal_names_settles_it(content, flag, options, firs
     assert facts(load(path, ImportOptions(**options)))[0] == first
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("head", ["#", "€", "\x1b"])
+def test_odd_ids_do_not_sway_the_encoding(head, encoding, write, facts):
+    assert facts(load(write("t.tsv", f"{head}\tr\tZoë\n".encode(encoding)))) == [(head, "r", "Zoë")]
+
+
 def test_a_given_encoding_is_obeyed(write, facts):
     path = write("t.csv", "a,r,b\nКиев,r,b\n".encode("cp1251"))
     assert facts(load(path, ImportOptions(encoding="cp1251")))[1] == ("Киев", "r", "b")

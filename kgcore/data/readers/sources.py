@@ -87,8 +87,10 @@ class File:
             except UnicodeError as error:
                 line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
                 raise UserError(f"{self.name}, line {line}: not {encoding} text. Pass another --encoding.") from None
-        # Ids are not prose, so the library gets no sample to judge by looks: the first encoding that fits wins.
-        match = from_bytes(data, steps=1, chunk_size=1, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+        # Ids are not prose, so the library may not judge them by their looks: the first encoding that fits wins.
+        match = from_bytes(
+            data, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
         if match is None:
             raise self._not_text()
         if match.encoding == "cp1252":
