@@ -1,6 +1,7 @@
 """The known answers of each query, which a filtered rank leaves out."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,13 @@ class Known:
     @classmethod
     def through(cls, graph: Graph, last: Split) -> "Known":
         """The facts of train and of each later split up to `last`."""
+        made = _MADE.setdefault(graph, {})
+        if last not in made:
+            made[last] = cls._sorted(graph, last)
+        return made[last]
+
+    @classmethod
+    def _sorted(cls, graph: Graph, last: Split) -> "Known":
         rows = graph.directed(np.concatenate([graph.facts(split) for split in SPLITS[: SPLITS.index(last) + 1]]))
         stride = len(graph.entities)
         keys, values = np.divmod(np.sort((rows[:, 1] * stride + rows[:, 0]) * stride + rows[:, 2]), stride)
@@ -39,6 +47,9 @@ class Known:
         starts = self.keys.searchsorted(keys)
         owner, positions = spread(starts, self.keys.searchsorted(keys, "right") - starts)
         return owner, self.values[positions]
+
+
+_MADE: WeakKeyDictionary[Graph, dict[Split, Known]] = WeakKeyDictionary()
 
 
 def spread(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from kgcore.data.graph import Floats, Ints
 from kgcore.errors import UserError
 from kgcore.metrics.filters import Known
+from kgcore.threads import in_threads
 
 Ranks = NDArray[np.float64]
 Scorer = Callable[[Ints, Ints], Floats]
 """(query entities [B], directed relations [B]) → scores [B, entities], higher being better."""
 
 # No more scores than this are held at once, whatever the number of queries.
-BATCH_SCORES = 1 << 24
-BATCH_QUERIES = 512
+BATCH_SCORES = 1 << 23
+BATCH_QUERIES = 256
 
 
 def rank_from(ahead: Ranks | int, level: Ranks | int) -> Ranks | float:
@@ -64,7 +65,8 @@ def filtered_ranks(scorer: Scorer, rows: Ints, known: Known) -> Ranks:
     """The rank of each row's answer, for rows of (entity, directed relation, answer)."""
     ranks = np.empty(len(rows))
     answers = rows[:, 2].tolist()
-    for batch in query_batches(rows, known.stride):
+
+    def rank_batch(batch: QueryBatch) -> None:
         scores = scorer(batch.entities, batch.relations)
         for row, entity, relation, askers in zip(
             scores, batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True
@@ -72,4 +74,21 @@ def filtered_ranks(scorer: Scorer, rows: Ints, known: Known) -> Ranks:
             filtered = known.answers(entity, relation)
             for index in askers.tolist():
                 ranks[index] = rank(row, answers[index], filtered)
+
+    list(in_threads(rank_batch, query_batches(rows, known.stride)))
     return ranks
+
+
+def top(scores: Floats, count: int) -> Ints:
+    """The positions of the `count` highest scores above −∞, best first. Equal scores keep their order."""
+    cut = len(scores) - count
+    threshold = np.partition(scores, cut)[cut] if cut > 0 else -np.inf
+    best = np.flatnonzero(scores >= threshold if threshold > -np.inf else scores > threshold)
+    return best[np.argsort(-scores[best], kind="stable")[:count]]
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """Along the last axis. A row that is all −∞ stays so."""
+    shifted = logits - logits.max(-1, keepdims=True, initial=np.float32(-1e30))
+    shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True).clip(min=1e-30))
+    return shifted

@@ -53,3 +53,22 @@ def paired_gain(after: Ranks, before: Ranks, clusters: Ints, metric: str = "mrr"
 def query_ids(rows: Ints) -> Ints:
     """One number for each distinct (entity, directed relation)."""
     return rows[:, 0] << 24 | rows[:, 1]
+
+
+def scrambled(queries: Ints) -> Ints:
+    """A fixed, random-looking number for each query id: the same in every process and under any seed."""
+    mixed = queries.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+    return (mixed >> np.uint64(24)).astype(np.int64)
+
+
+def fold_of(queries: Ints, folds: int) -> Ints:
+    """Rows that share a query share a fold."""
+    return scrambled(queries) % folds
+
+
+def sample_queries(rows: Ints, most: int | None) -> Ints:
+    """All the rows of at most that many queries. A larger sample holds every smaller one."""
+    lots = scrambled(query_ids(rows))
+    distinct = np.unique(lots)
+    return rows if most is None or len(distinct) <= most else rows[lots < distinct[most]]

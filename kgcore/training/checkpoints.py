@@ -1,19 +1,21 @@
 """Saved training state, so that a stopped run carries on where it was."""
 
 import json
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from kgcore.files import write_whole
-from kgcore.training.hardware import is_leader
+from kgcore.training.workers import is_leader
 
-SECONDS_BETWEEN = 20.0
+SECONDS_BETWEEN = float(os.environ.get("KGCORE_CHECKPOINT_SECONDS", 20))
 
 
 @dataclass
@@ -22,13 +24,15 @@ class Checkpoint:
 
     path: Path | None = None
     saved_at: float = field(default_factory=time.monotonic)
+    found: tuple[dict[str, Tensor], dict[str, Any]] | None = field(default=None, init=False)
+    """What an earlier run left. It is read at once, so that it travels to workers that cannot see the file."""
 
-    def load(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
-        if self.path is None or not self.path.exists():
-            return None
-        with safe_open(self.path, "pt") as file:
-            names = file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, json.loads(file.metadata()["notes"])
+    def __post_init__(self) -> None:
+        if self.path is not None and self.path.exists():
+            # A damaged checkpoint costs only the time that it would have saved.
+            with suppress(SafetensorError), safe_open(self.path, "pt") as file:
+                names, notes = file.keys(), json.loads(file.metadata()["notes"])
+                self.found = {name: file.get_tensor(name).clone() for name in names}, notes
 
     @property
     def due(self) -> bool:

@@ -16,7 +16,7 @@ from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, Step, silent
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint
-from kgcore.training.hardware import leaders_view
+from kgcore.training.workers import leaders_view
 from kgcore.training.settings import Check, Training
 from kgcore.training.tables import Tables
 
@@ -31,8 +31,8 @@ def train(
     settings: Training,
     seed: int = 0,
     device: str = "cpu",
-    progress: Progress = silent,
     checkpoint: Checkpoint | None = None,
+    progress: Progress = silent,
 ) -> tuple[Embeddings, list[Check]]:
     """The vectors at the best validation check (the last, where there is no validation split), and all the checks."""
     checkpoint = checkpoint or Checkpoint()
@@ -42,8 +42,8 @@ def train(
     rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
     done, spent, checks = 0, 0.0, []
     best: dict[str, torch.Tensor] = {}
-    if saved := checkpoint.load():
-        tensors, notes = saved
+    if checkpoint.found:
+        tensors, notes = checkpoint.found
         done, spent, checks = notes["epoch"], notes["seconds"], [Check(**check) for check in notes["checks"]]
         tables.state = {name: tensors.pop(name).to(old.device) for name, old in tables.state.items()}
         best = tensors

@@ -9,7 +9,8 @@ from kgcore.data.graph import Graph
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
 from kgcore.training.batches import Batch
-from kgcore.training.hardware import add_up, my_share, product_dtype
+from kgcore.training.hardware import product_dtype
+from kgcore.training.workers import add_up, my_share
 from kgcore.training.losses import LOSSES, Forward
 from kgcore.training.settings import Training
 

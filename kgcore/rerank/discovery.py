@@ -1,0 +1,130 @@
+"""The most likely missing facts. Most queries here have no missing answer at all, so they are calibrated apart."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Ints
+from kgcore.metrics.summary import query_ids, scrambled
+from kgcore.progress import Progress, silent
+from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
+from kgcore.rerank.reranker import Reranker
+from kgcore.rerank.weights import Weights
+from kgcore.signals.shortlist import among
+from kgcore.signals.signal import Sheet
+
+EVENT = (
+    "The share of suggestions like this one that turned out to be validation facts. Validation holds only a small "
+    "part of what is true, so read it as a floor."
+)
+# A relation suits an entity when this share of the entities in one of its roles have that relation too.
+SUITS = 0.1
+CASES = 2000
+CALIBRATED_ENTITIES = 5000
+
+
+def without_text(weights: Weights) -> Weights:
+    """A search asks thousands of new queries, which the cross-encoder cannot read in good time."""
+    return weights.edited(Weights(shared={"lambda": 0}))
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    entity: int
+    relation: int
+    """Directed."""
+    candidate: int
+    strength: float
+    """What suggestions are ordered by: the probability if there is one, else the score's share of its query."""
+    probability: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    reranker: Reranker
+
+    @cached_property
+    def _roles(self) -> tuple[Any, Floats, Floats]:
+        """Each entity's answers by directed relation, P(has role b | has role a), and each role's share with several."""
+        from scipy.sparse import csr_array
+
+        graph = self.reranker.base.graph
+        rows, shape = graph.directed(graph.train), (len(graph.entities), 2 * len(graph.relations))
+        counts = csr_array((np.ones(len(rows), np.float32), (rows[:, 0], rows[:, 1])), shape=shape)
+        has = (counts > 0).astype(np.float32)
+        holders = has.sum(0)
+        return counts, (has.T @ has).toarray() / (holders[:, None] + 1), (counts > 1).sum(0) / holders.clip(min=1)
+
+    def suitability(self, entities: Ints) -> tuple[Floats, Floats]:
+        """[entities, directed relations]: how well each relation suits each entity, and how many answers it has."""
+        counts, implies, _ = self._roles
+        own = counts[entities]
+        suits = np.zeros(own.shape, np.float32)
+        for row, (start, stop) in enumerate(zip(own.indptr, own.indptr[1:], strict=False)):
+            suits[row] = implies[own.indices[start:stop]].max(0, initial=0)
+        return suits, own.toarray()
+
+    def population(self, entities: Ints, relations: Ints | None = None) -> tuple[Ints, Floats]:
+        """The (entity, directed relation) queries worth asking, and a rough prior that each lacks an answer."""
+        graph, found = self.reranker.base.graph, []
+        asked = np.zeros(2 * len(graph.relations), bool)
+        asked[slice(None) if relations is None else relations] = True
+        for part in np.array_split(entities, 1 + len(entities) * len(asked) // 4_000_000):
+            suits, answers = self.suitability(part)
+            row, relation = np.nonzero((suits >= SUITS) & asked)
+            known = answers[row, relation]
+            prior = np.where(known > 0, self._roles[2][relation] * known / (known + 10), suits[row, relation] ** 2)
+            found.append((np.column_stack([part[row], relation]), prior))
+        queries, priors = map(np.concatenate, zip(*found, strict=True))
+        return queries, priors
+
+    def _context(self, queries: Ints) -> Floats:
+        entities, row = np.unique(queries[:, 0], return_inverse=True)
+        suits, answers = (table[row, queries[:, 1]] for table in self.suitability(entities))
+        several, degree = self._roles[2][queries[:, 1]], np.log1p(self.reranker.base.graph.degrees[queries[:, 0]])
+        lacking = answers == 0
+        return np.column_stack([np.log(suits + 0.01) * lacking, np.log(several + 0.01) * ~lacking, degree])
+
+    def calibrate(self, weights: Weights, progress: Progress = silent) -> np.ndarray | None:
+        """Queries with a validation answer are rare, so they and the others are sampled apart and weighted back."""
+        graph = self.reranker.base.graph
+        valid = graph.directed(graph.asked("valid"))
+        entities = np.sort(np.argsort(scrambled(np.arange(len(graph.entities))))[:CALIBRATED_ENTITIES])
+        queries = self.population(entities[graph.degrees[entities] > 0], np.unique(valid[:, 1]))[0]
+        queries = queries[np.argsort(scrambled(query_ids(queries)))]
+        has_answer = np.isin(query_ids(queries), query_ids(valid))
+        if has_answer.all() or not has_answer.any():
+            return None
+        cases, controls = queries[has_answer], queries[~has_answer]
+        answered = valid[np.isin(query_ids(valid), query_ids(cases[:CASES]))]
+        unanswered = np.column_stack([controls[:CASES], np.full(len(controls[:CASES]), -1)])
+        parts = [outcomes(self.reranker, without_text(weights), rows, progress) for rows in (answered, unanswered)]
+        features = np.vstack([np.hstack([part.features, self._context(part.queries)]) for part in parts])
+        shares = np.repeat([max(1, len(pool) / CASES) for pool in (cases, controls)], [len(p.first) for p in parts])
+        return fit_logistic(features, np.concatenate([part.happened for part in parts]), shares)
+
+    def suggest(self, queries: Ints, weights: Weights, coefficients: np.ndarray | None, progress: Progress = silent) -> list[Suggestion]:
+        """The queries' leaders that are in no split, strongest first. A fact found from both ends stands once."""
+        reranker, weights = self.reranker, without_text(weights)
+        context, known = self._context(queries), reranker.known("test")
+
+        def one(sheet: Sheet, askers: Ints) -> list[Suggestion]:
+            entity, relation = sheet.question.entity, sheet.question.relation
+            best, features = leaders(reranker, sheet, reranker.values(weights, relation))
+            strengths = np.exp(features[:, 0])
+            if coefficients is not None:
+                strengths = probability(coefficients, np.hstack([features, np.tile(context[askers[0]], (len(best), 1))]))
+            new = ~among(best, known.answers(entity, relation)) & (best != entity)
+            return [
+                Suggestion(entity, relation, candidate, strength, None if coefficients is None else strength)
+                for candidate, strength in zip(best[new].tolist(), strengths[new].tolist(), strict=True)
+            ]
+
+        rows = np.column_stack([queries, np.full(len(queries), -1)])
+        found = reranker.each(one, rows, "train", weights.signals(), progress=progress, stage="Searching")
+        distinct: dict[tuple[int, int, int], Suggestion] = {}
+        for each in sorted((each for own in found for each in own), key=lambda each: -each.strength):
+            distinct.setdefault(reranker.base.triple(each.entity, each.relation, each.candidate), each)
+        return list(distinct.values())

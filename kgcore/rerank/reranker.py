@@ -1,0 +1,94 @@
+"""A base model with its signals. Pages, the command line, the tuner and the metrics all get their sheets here."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from kgcore.data.graph import Ints, Mask, Split
+from kgcore.metrics.filters import Known
+from kgcore.metrics.ranks import QueryBatch, Ranks, query_batches, rank
+from kgcore.progress import Progress, Step, silent
+from kgcore.rerank.weights import Weights
+from kgcore.signals.signal import Base, Question, Sheet, Signal, Unavailable
+from kgcore.threads import in_threads
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Reranker:
+    base: Base
+    signals: dict[str, Signal] = field(default_factory=dict)
+    """In the order of `SIGNALS`."""
+
+    def known(self, last: Split) -> Known:
+        return Known.through(self.base.graph, last)
+
+    def values(self, weights: Weights, relation: int) -> dict[str, float]:
+        """The weights that apply to a directed relation."""
+        ids = self.base.graph.relations.ids
+        return weights.of(ids[relation % len(ids)])
+
+    @cached_property
+    def _references(self) -> dict[str, Weights]:
+        return {name: Weights.read(signal.fitted.reference or {}) for name, signal in self.signals.items()}
+
+    def sheets(self, questions: Sequence[Question], only: Collection[str] | None = None, partial: bool = False) -> list[Sheet]:
+        """With the columns of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
+        entities, relations = np.array([(question.entity, question.relation) for question in questions]).T
+        sheets = list(map(Sheet, questions, self.base.embeddings.scores(entities, relations)))
+        needed = set(self.signals if only is None else only)
+        needed.update(*(reference.signals() for name, reference in self._references.items() if name in needed))
+        for name, signal in self.signals.items():
+            if name not in needed:
+                continue
+            frozen = self._references[name]
+            try:
+                signal.fill(sheets, lambda sheet, frozen=frozen: sheet.scores(self.values(frozen, sheet.question.relation)))  # type: ignore[misc]
+            except Unavailable as error:
+                if not partial:
+                    raise
+                for sheet in sheets:
+                    sheet.missing[name] = str(error)
+        return sheets
+
+    def each(
+        self,
+        work: Callable[[Sheet, Ints], Result],
+        rows: Ints,
+        last: Split,
+        only: Collection[str] | None = None,
+        allowed: Mask | None = None,
+        progress: Progress = silent,
+        stage: str = "",
+    ) -> Iterator[Result]:
+        """`work(sheet, indices of its rows)` for each distinct query of `rows`, filtered by the splits up to `last`."""
+        known = self.known(last)
+
+        def one_batch(batch: QueryBatch) -> list[Result]:
+            return list(map(work, self.sheets(Question.of_batch(batch, rows, known, allowed), only), batch.rows))
+
+        batches = list(query_batches(rows, known.stride))
+        for done, results in enumerate(in_threads(one_batch, batches), 1):
+            yield from results
+            progress(Step(stage, done, len(batches)))
+
+    def ranks(
+        self, rows: Ints, last: Split, weightings: Sequence[Weights], allowed: Mask | None = None, progress: Progress = silent
+    ) -> Ranks:
+        """[weightings, rows] filtered ranks of the rows' answers."""
+        ranks = np.empty((len(weightings), len(rows)))
+
+        def rank_query(sheet: Sheet, askers: Ints) -> None:
+            question = sheet.question
+            for target, weights in zip(ranks, weightings, strict=True):
+                values = self.values(weights, question.relation)
+                for index, answer in zip(askers.tolist(), rows[askers, 2].tolist(), strict=True):
+                    target[index] = rank(sheet.scores(values, answer), answer, question.filtered)
+
+        only = {name for weights in weightings for name in weights.signals()}
+        list(self.each(rank_query, rows, last, only, allowed, progress, f"Ranking the {last} queries"))
+        return ranks

@@ -1,0 +1,145 @@
+"""Graph evidence: a ranker over paths, peers and frozen text vectors, as a residual on the base score."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from kgcore.data.graph import Floats, Graph, Ints
+from kgcore.metrics.summary import fold_of, query_ids
+from kgcore.signals.evidence import network
+from kgcore.signals.pretrained import SENTENCE_ENCODER
+from kgcore.signals.shortlist import admit
+from kgcore.signals.signal import Base, Column, Fitted, Fitting, Reference, Settings, Sheet, Shelf, Signal, Weight
+
+if TYPE_CHECKING:
+    from kgcore.signals.evidence.features import Gathered, Gatherer
+
+# A kept list runs this far past k rivals, so that it also serves a filter that knows a few more answers.
+SLACK = 6
+
+
+class EvidenceSettings(Settings):
+    k: PositiveInt = 100
+    """Rivals on the shortlist."""
+    steps: int = Field(default=4, ge=1, le=4)
+    """The longest path."""
+    walks: PositiveInt = 60_000
+    """Askers, over all relations, whose paths are counted for the rules."""
+    linked: bool = True
+    """Tell the ranker whether the two entities already share a fact."""
+    text: bool = True
+    """Use names and descriptions, where the graph has them."""
+    encoder: str = SENTENCE_ENCODER
+    retrieval_rows: PositiveInt = 600_000
+    """Training rows for the text retrieval head."""
+    queries: PositiveInt = 24_000
+    """The most validation queries that the ranker is fitted on."""
+    folds: int = Field(default=4, ge=2, le=20)
+    epochs: PositiveInt = 6
+
+
+class Evidence(Signal):
+    title = "Graph evidence"
+    summary = "Lifts candidates that paths, similar facts and descriptions point to."
+    weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)),)
+
+    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
+        super().__init__(base, settings, fitted, shelf)
+        self._fresh: dict[int, tuple[Ints, np.ndarray]] = {}
+        self._gatherer: Gatherer | None = None
+        self._lock = threading.Lock()
+
+    @staticmethod
+    def recipe(graph: Graph, name: str) -> EvidenceSettings:
+        if name == "best":
+            return EvidenceSettings(k=150, walks=300_000, retrieval_rows=2_000_000, folds=8, epochs=10)
+        return EvidenceSettings()
+
+    @classmethod
+    def fit(cls, fitting: Fitting, settings: EvidenceSettings) -> "Evidence":
+        from kgcore.signals.evidence.fitting import fit_evidence
+
+        return fit_evidence(fitting, settings)
+
+    @property
+    def gatherer(self) -> "Gatherer":
+        """Made on first use, since held-out queries are answered from the kept lists without it."""
+        with self._lock:
+            if self._gatherer is None:
+                from kgcore.signals.evidence.features import Gatherer
+
+                text, head = (self.from_shelf(role) if role in self.fitted.shared else None for role in ("text", "head"))
+                rules = self.from_shelf("rules")
+                self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, rules, text, head)
+            return self._gatherer
+
+    @cached_property
+    def _validation_queries(self) -> set[int]:
+        graph = self.base.graph
+        return set(query_ids(graph.directed(graph.valid)).tolist())
+
+    def log_chance(self, entity: int, relation: int, features: Floats) -> Floats:
+        query = _key(entity, relation)
+        fold = int(fold_of(np.array([query]), self.settings.folds)[0]) if query in self._validation_queries else None
+        return network.log_chance(self.fitted.arrays, features, relation, fold)
+
+    def values(self, entity: int, relation: int, found: "Gathered") -> np.ndarray:
+        """What must be added to the base model's log-probability to get the ranker's, raised to be non-negative."""
+        residual = self.log_chance(entity, relation, found.features) - found.base_chance
+        return (residual + self.fitted.arrays["lift"]).clip(0, 6e4).astype(np.float16)
+
+    def keep(self, entity: int, relation: int, order: Ints, values: np.ndarray) -> None:
+        self._fresh[_key(entity, relation)] = order.astype(np.int32), values
+
+    def _kept(self, query: int) -> tuple[Ints, np.ndarray] | None:
+        if query in self._fresh:
+            return self._fresh[query]
+        arrays = self.fitted.arrays
+        index = arrays["queries"].searchsorted(query)
+        if index == len(arrays["queries"]) or arrays["queries"][index] != query:
+            return None
+        span = slice(*arrays["starts"][index : index + 2])
+        return arrays["entities"][span], arrays["values"][span]
+
+    def _place(self, sheet: Sheet, order: Ints, values: np.ndarray) -> bool:
+        """Add the column, and say whether the list was long enough."""
+        admitted = admit(order, sheet.question, self.settings.k)
+        scaled = values[admitted.positions].astype(np.float32) * np.float32(self.base.unit)
+        sheet.columns["mu"] = Column(scaled, order[admitted.positions].astype(np.int64), admitted.last)
+        return admitted.last is not None
+
+    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+        new = []
+        for sheet in sheets:
+            kept = self._kept(_key(sheet.question.entity, sheet.question.relation))
+            if kept is None or not self._place(sheet, *kept):
+                new.append(sheet)
+        if not new:
+            return
+        questions = [sheet.question for sheet in new]
+        gathered = self.gatherer.gather(questions, [sheet.base for sheet in new], self.settings.k + SLACK)
+        for sheet, question, found in zip(new, questions, gathered, strict=True):
+            values = self.values(question.entity, question.relation, found)
+            self._place(sheet, found.order, values)
+            if self.building and question.allowed is None:
+                self.keep(question.entity, question.relation, found.order, values)
+
+    def saved(self) -> Fitted:
+        queries = sorted({*self._fresh, *self.fitted.arrays["queries"].tolist()})
+        orders, values = zip(*(kept for query in queries if (kept := self._kept(query))), strict=True)
+        lists = {
+            "queries": np.array(queries),
+            "starts": np.cumsum([0, *map(len, orders)]),
+            "entities": np.concatenate(orders).astype(np.min_scalar_type(len(self.base.graph.entities))),
+            "values": np.concatenate(values),
+        }
+        return replace(self.fitted, arrays=self.fitted.arrays | lists)
+
+
+def _key(entity: int, relation: int) -> int:
+    return int(query_ids(np.array([[entity, relation]]))[0])

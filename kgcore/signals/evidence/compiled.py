@@ -1,0 +1,19 @@
+"""Numba, set up for the evidence kernels."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from kgcore.files import cache_folder
+
+# By default numba writes beside the source, which may be an installed package.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
+
+import numba
+
+numba.config.reload_config()
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile once for each machine. Kernels let go of the interpreter, so that threads can share the cores."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)

@@ -1,0 +1,108 @@
+"""Frozen sentence vectors of the entities, and a light head on them that retrieves answers by their text."""
+
+from typing import Any
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Graph
+from kgcore.models.function import Array, library, squares
+from kgcore.progress import Progress, Step
+from kgcore.signals.pretrained import by_length, load_pretrained, padded
+from kgcore.signals.signal import Arrays
+
+TOKENS = 48
+DIMENSIONS = 256
+HIDDEN = 512
+BATCH, DRAWN = 512, 512
+SHARPNESS = 20.0
+
+
+def unit_length(vectors: Array) -> Array:
+    return vectors / library(vectors).sqrt(squares(vectors) + 1e-12)[..., None]
+
+
+def principal(vectors: Floats, dimensions: int) -> Floats:
+    """Centred vectors along their main axes."""
+    centred = vectors - vectors.mean(0)
+    sample = centred[:: max(1, len(centred) // 50_000)]
+    return centred @ np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :dimensions].copy()
+
+
+def encode(graph: Graph, encoder: str, device: str, progress: Progress) -> Arrays:
+    """The mean token vector of each entity's name and description."""
+    import torch
+
+    from kgcore.training.hardware import product_dtype
+
+    progress(Step("Reading descriptions"))
+    tokenizer, model = load_pretrained("AutoModel", encoder)
+    model.to(device, product_dtype(device))
+    labels = graph.entities
+    texts = [f"{name}: {text}"[: 12 * TOKENS] for name, text in zip(labels.names, labels.descriptions, strict=True)]
+    encoded = tokenizer(texts, truncation=True, max_length=TOKENS)
+    vectors, done = np.empty((len(texts), model.config.hidden_size), np.float32), 0
+    with torch.inference_mode():
+        for rows in by_length([len(ids) for ids in encoded["input_ids"]], device):
+            batch = padded(tokenizer, encoded, rows, device)
+            tokens = model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]
+            vectors[rows] = unit_length(tokens.sum(1)).cpu().numpy()
+            done += len(rows)
+            progress(Step("Reading descriptions", done, len(texts)))
+    return {"vectors": unit_length(principal(vectors, DIMENSIONS)).astype(np.float16)}
+
+
+def neighbourhoods(graph: Graph, vectors: Floats) -> tuple[Floats, Floats]:
+    """The sum of each entity's distinct training neighbours' vectors, and their number."""
+    linked = graph.adjacency()
+    return linked @ vectors, np.diff(linked.indptr).astype(np.float32)[:, None]
+
+
+def ask(head: dict[str, Any], own: Array, surroundings: Array, relations: Array) -> Array:
+    """Query vectors, from an entity's text and the mean of its neighbours'."""
+    hidden = (own @ head["own"] + surroundings @ head["surroundings"]) * head["gain"][relations]
+    hidden = (hidden + head["bias"][relations]).clip(min=0)
+    keep = head["keep"][relations]
+    direct = own * keep[:, :1] + surroundings * keep[:, 1:] + head["shift"][relations]
+    return SHARPNESS * unit_length(direct + hidden @ head["query"])
+
+
+def offer(head: dict[str, Any], vectors: Array) -> Array:
+    """Candidate vectors."""
+    return unit_length(vectors + (vectors @ head["into"]).clip(min=0) @ head["out"])
+
+
+def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, progress: Progress) -> Arrays:
+    """Train `ask` and `offer` on about `rows` training facts, against the batch's other answers and random ones."""
+    import torch
+
+    from kgcore.training.hardware import product_dtype
+
+    random, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
+    width, relations, facts = vectors.shape[1], 2 * len(graph.relations), graph.directed(graph.train)
+    shapes = {"own": (width, HIDDEN), "surroundings": (width, HIDDEN), "into": (width, HIDDEN // 2)}
+    head = {name: torch.randn(shape, generator=generator) / 8 for name, shape in shapes.items()}
+    head |= {"query": torch.zeros(HIDDEN, width), "out": torch.zeros(HIDDEN // 2, width)}
+    head |= {"gain": torch.ones(relations, HIDDEN), "bias": torch.zeros(relations, HIDDEN)}
+    head |= {"shift": torch.zeros(relations, width), "keep": torch.tensor([[1.0, 0.5]] * relations)}
+    head = {name: tensor.to(device).requires_grad_() for name, tensor in head.items()}
+    text, sums, counts = (torch.tensor(array, device=device) for array in (vectors, *neighbourhoods(graph, vectors)))
+    chance = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
+    log_chance = torch.tensor(np.log(chance), dtype=torch.float32, device=device)
+    steps = max(20, min(rows, 12 * len(facts)) // BATCH)
+    optimizer = torch.optim.AdamW(head.values(), weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.1)
+    diagonal = torch.arange(BATCH, device=device)
+    for step in range(steps):
+        askers, asked, answers = torch.tensor(facts[random.integers(len(facts), size=BATCH)], device=device).T
+        others = torch.cat([answers, torch.tensor(random.integers(len(vectors), size=DRAWN), device=device)])
+        # The answer is taken out of the neighbours, as it will be when it is unknown.
+        surroundings = (sums[askers] - text[answers]) / (counts[askers] - 1).clip(min=1)
+        with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
+            logits = (ask(head, text[askers], surroundings, asked) @ offer(head, text[others]).T).float()
+        logits = logits - log_chance[others]
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, diagonal).backward()
+        optimizer.step()
+        schedule.step()
+        progress(Step("Learning to retrieve by text", step + 1, steps))
+    return {name: tensor.detach().cpu().numpy().astype(np.float16) for name, tensor in head.items()}

@@ -1,0 +1,75 @@
+"""Pretrained transformers: finding them, and feeding them texts in batches of like length."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kgcore.data.graph import Ints
+from kgcore.signals.signal import Unavailable
+
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+REVISIONS = {
+    CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
+
+
+def is_downloaded(name: str, revision: str | None) -> bool:
+    """Whether loading needs no network. It does not wait for transformers to import."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).is_dir():
+        return True
+    try:
+        return any(
+            isinstance(try_to_load_from_cache(name, file, revision=revision), str)
+            for file in ("model.safetensors", "pytorch_model.bin")
+        )
+    except ValueError:
+        return False
+
+
+def load_pretrained(kind: str, name: str, revision: str | None = None, **options: Any) -> tuple[Any, Any]:
+    """The tokenizer and the fp32 model, as the transformers class `kind`. A model's own code is never run."""
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    revision = revision or REVISIONS.get(name)
+    where = {"revision": revision, "trust_remote_code": False, "local_files_only": is_downloaded(name, revision)}
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        return tokenizer, getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **where, **options)
+    except Exception as error:  # the Hub client, its HTTP library and transformers share no narrower class
+        raise Unavailable(
+            f"The encoder {name} could not be loaded ({str(error).partition(chr(10))[0][:160]}). "
+            "Check its name and the network, or give a folder that holds it."
+        ) from error
+
+
+def by_length(lengths: Sequence[int], device: str) -> Iterator[Ints]:
+    """Indices in batches of about the same length, so that little of a batch is padding."""
+    order, start = np.argsort(lengths, kind="stable")[::-1], 0
+    while start < len(order):
+        size = max(1, BATCH_TOKENS[device] // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size
+
+
+def padded(tokenizer: Any, encoded: Any, rows: Ints, device: str) -> dict[str, Any]:
+    """The given rows of a tokenizer's output as tensors."""
+    import torch
+
+    longest = max(len(encoded["input_ids"][row]) for row in rows)
+    batch = {}
+    for name, column in encoded.items():
+        array = np.full((len(rows), longest), tokenizer.pad_token_id if name == "input_ids" else 0, np.int64)
+        for target, row in zip(array, rows, strict=True):
+            target[: len(column[row])] = column[row]
+        batch[name] = torch.as_tensor(array, device=device)
+    return batch

@@ -1,0 +1,135 @@
+"""Type prototypes: equations 8 to 10 of the prototype paper.
+
+A directed relation's prototype stands for its answers: the tails of a tail query, the heads of a head query. Of the
+four terms of equation 10, two are the same for all candidates of a query and are left out. The others are
+
+    likeness  similarity(candidate, the answers' prototype)           β for tails, α for heads
+    fit       f(the askers' prototype, relation, candidate)           γ for tails, ε for heads
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Graph, Ints
+from kgcore.models.complex import ComplEx, conjugate
+from kgcore.progress import Step
+from kgcore.signals.signal import Base, Column, Fitted, Fitting, Reference, Settings, Sheet, Shelf, Signal, Weight
+
+GRID = (0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.9, 1.5)
+KEYS = {"tail": ("beta", "gamma"), "head": ("alpha", "epsilon")}
+Variant = Literal["all", "top5", "dpp", "learned"]
+REPRESENTATIVES = 5
+DPP_POOL = 200
+CACHED_VALUES = 16_000_000
+
+
+class PrototypeSettings(Settings):
+    variant: Variant = "all"
+    """The paper's A (all) and D (top5), or one of its two future ideas."""
+    conjugate: bool = False
+    """Read ComplEx's γ term as printed, with a conjugate on the head prototype."""
+
+
+class Prototypes(Signal):
+    title = "Type prototypes"
+    summary = "Lifts candidates that look like the relation's usual answers."
+    weights = (
+        Weight("alpha", "α", "Like the typical head", GRID, "head"),
+        Weight("beta", "β", "Like the typical tail", GRID, "tail"),
+        Weight("gamma", "γ", "Fits the typical head", GRID, "tail"),
+        Weight("epsilon", "ε", "Fits the typical tail", GRID, "head"),
+    )
+
+    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
+        super().__init__(base, settings, fitted, shelf)
+        self.vectors: Floats = fitted.arrays["prototypes"]
+        self.columns = lru_cache(max(2, CACHED_VALUES // (2 * len(base.graph.entities))))(self._columns)
+
+    @staticmethod
+    def recipe(graph: Graph, name: str) -> PrototypeSettings:
+        return PrototypeSettings()
+
+    @classmethod
+    def fit(cls, fitting: Fitting, settings: PrototypeSettings) -> "Prototypes":
+        fitting.progress(Step("Finding prototypes"))
+        fitted = Fitted({"prototypes": prototypes(fitting.base, settings.variant)})
+        return cls(fitting.base, settings, fitted, fitting.shelf)
+
+    def terms(self, relation: int) -> dict[str, Floats]:
+        """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""
+        model, side = self.base.embeddings, self.base.side(relation)
+        askers = self.vectors[[self.base.graph.inverse(relation)]]
+        if self.settings.conjugate and side == "tail" and isinstance(model.function, ComplEx):
+            askers = conjugate(askers)
+        likeness = model.function.similarity(self.vectors[[relation]], model.entities)[0]
+        fit = model.function.scores(askers, model.relations[[relation]], model.entities)[0]
+        return dict(zip(KEYS[side], (likeness, fit), strict=True))
+
+    def _columns(self, relation: int) -> dict[str, Column]:
+        """Each term as standard scores over the entities, so that a weight of 1 means the same in every model."""
+        columns = {}
+        for key, term in self.terms(relation).items():
+            values = (term - term.mean()) * np.float32(self.base.unit / (term.std() or np.inf))
+            values.setflags(write=False)
+            columns[key] = Column(values)
+        return columns
+
+    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+        for sheet in sheets:
+            sheet.columns.update(self.columns(sheet.question.relation))
+
+
+def prototypes(base: Base, variant: Variant) -> Floats:
+    """[directed relations, ·]. A relation with no training facts gets zeros."""
+    vectors = base.embeddings.entities
+    means = np.zeros((2 * len(base.graph.relations), vectors.shape[1]), np.float32)
+    for relation in range(len(means)):
+        members, counts = np.unique(base.train.of_relation(relation), return_counts=True)
+        if variant in ("top5", "dpp"):
+            frequent = np.argsort(-counts, kind="stable")[: DPP_POOL if variant == "dpp" else REPRESENTATIVES]
+            members = members[frequent]
+            members = members[diverse(vectors[members], counts[frequent])] if variant == "dpp" else members
+            counts = np.ones(len(members), np.int64)
+        means[relation] = (counts / max(1, counts.sum())).astype(np.float32) @ vectors[members]
+    return _learned(base, means) if variant == "learned" else means
+
+
+def diverse(vectors: Floats, counts: Ints) -> list[int]:
+    """The greedy mode of a determinantal point process: frequent members that point in different directions.
+
+    Each pick is the row that adds most volume, which is the longest once earlier picks are projected out.
+    """
+    rows = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12) * np.log1p(counts)[:, None]
+    picks: list[int] = []
+    while len(picks) < min(REPRESENTATIVES, len(rows)):
+        lengths = np.linalg.norm(rows, axis=1)
+        if picks and lengths.max() < 1e-4:
+            break
+        picks.append(int(lengths.argmax()))
+        direction = rows[picks[-1]] / max(lengths.max(), 1e-12)
+        rows = rows - np.outer(rows @ direction, direction)
+    return picks
+
+
+def _learned(base: Base, means: Floats, steps: int = 150, drawn: int = 1024, pull: float = 0.05) -> Floats:
+    """Prototypes trained to tell a relation's training answers from random entities, and held near the mean."""
+    import torch
+
+    random, facts = np.random.default_rng(0), base.graph.directed(base.graph.train)
+    vectors, start = torch.tensor(base.embeddings.entities), torch.tensor(means)
+    spread, size = vectors.std(), vectors.square().sum(1).mean()
+    learned = start.clone().requires_grad_()
+    optimizer = torch.optim.Adam([learned], lr=0.05 * float(spread))
+    for _ in range(steps):
+        _, relations, answers = torch.tensor(facts[random.integers(len(facts), size=drawn)]).T
+        own, others = learned[relations], vectors[random.integers(len(vectors), size=drawn)]
+        right = base.embeddings.function.similarity(own[:, None], vectors[answers][:, None])[:, 0]
+        logits = torch.cat([right, base.embeddings.function.similarity(own, others)], 1) * (8 / size)
+        loss = -logits.log_softmax(1)[:, 0].mean() + pull * (own - start[relations]).square().sum(1).mean() / size
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return learned.detach().numpy()

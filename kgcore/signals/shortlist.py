@@ -1,0 +1,44 @@
+"""Who is on a shortlist: a candidate is in when fewer than k unfiltered rivals precede it in a reference order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Ints, Mask
+from kgcore.metrics.ranks import top
+from kgcore.signals.signal import Question
+
+
+def among(entities: Ints, sorted_set: Ints) -> Mask:
+    return sorted_set.searchsorted(entities, "right") > sorted_set.searchsorted(entities)
+
+
+def reference_order(scores: Floats, question: Question, train: Ints, k: int) -> Ints:
+    """Enough of the best allowed entities to hold k rivals. Training answers need no predicting and are left out.
+
+    It overwrites `scores`.
+    """
+    scores[train] = -np.inf
+    if question.allowed is not None:
+        scores[~question.allowed] = -np.inf
+    return top(scores, k + len(question.filtered) - len(train))
+
+
+@dataclass(frozen=True, eq=False)
+class Admitted:
+    """Positions in a reference order. `last` is set when the list is full, and is then its final position."""
+
+    positions: Ints
+    last: int | None
+
+
+def admit(order: Ints, question: Question, k: int) -> Admitted:
+    """The first k rivals, and the wanted answers that precede the kth. No answer is slipped in."""
+    rival = ~among(order, question.filtered)
+    competing = rival | among(order, question.wanted)
+    if question.allowed is not None:
+        rival &= question.allowed[order]
+        competing &= question.allowed[order]
+    so_far = np.cumsum(rival)
+    positions = np.flatnonzero(competing & (so_far - rival < k))
+    return Admitted(positions, len(positions) - 1 if len(order) and so_far[-1] >= k else None)

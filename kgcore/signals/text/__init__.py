@@ -1,0 +1,155 @@
+"""The text reranker: equation 4 of the text paper, score = base + λ·p, on the top k of a reference ranking."""
+
+import hashlib
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from kgcore.data.graph import Graph
+from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded
+from kgcore.signals.shortlist import admit, reference_order
+from kgcore.signals.signal import (
+    NOBODY,
+    Base,
+    Column,
+    Fitted,
+    Fitting,
+    Reference,
+    Settings,
+    Sheet,
+    Shelf,
+    Signal,
+    Unavailable,
+    Weight,
+)
+from kgcore.signals.text import cache
+from kgcore.signals.text.inputs import Pair, Style, pair_for
+
+# `best` shortens the shortlist where scoring every held-out query would otherwise pass this many pairs.
+BEST_PAIRS = 160_000
+_ENCODER_BUSY = threading.Lock()
+
+
+class TextSettings(Settings):
+    k: PositiveInt = 10
+    encoder: str = CROSS_ENCODER
+    """A Hugging Face name or a folder."""
+    style: Style = "short"
+    characters: PositiveInt = 240
+    """Of both descriptions together."""
+    negatives: Literal["base", "transe"] = "base"
+    """One of the base model's ten best wrong answers, or as in the paper TransE's best."""
+    reference: Literal["reranked", "base"] = "reranked"
+    """Whose top k is read: the base with its other tuned signals, or as in the paper the base alone."""
+    minutes: PositiveFloat = 5
+    """The time budget for training. It is turned into a number of pairs by this machine's measured pace."""
+    pairs: NonNegativeInt = 0
+    """If set, train on exactly this many pairs instead."""
+    batch: PositiveInt = 32
+    learning_rate: PositiveFloat = 1e-3
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """Of scoring."""
+
+
+class Text(Signal):
+    title = "Text"
+    summary = "A cross-encoder reads both descriptions and judges the top few candidates."
+    weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15)),)
+
+    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
+        super().__init__(base, settings, fitted, shelf)
+        self.revision = fitted.arrays["revision"].tobytes().decode() or None
+        self.may_download = True
+        self._fresh: dict[int, float] = {}
+
+    @staticmethod
+    def recipe(graph: Graph, name: str) -> TextSettings:
+        if name == "paper":
+            return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
+        if name == "best":
+            held_out = 4 * len(graph.asked("valid"))
+            return TextSettings(k=int(np.clip(BEST_PAIRS // max(1, held_out), 3, 10)), minutes=10)
+        return TextSettings()
+
+    @classmethod
+    def fit(cls, fitting: Fitting, settings: TextSettings) -> "Text":
+        from kgcore.signals.text.fitting import fit_adapter
+
+        if not fitting.base.graph.has_text:
+            raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.")
+        key, revision = fit_adapter(fitting, settings)
+        arrays = {"keys": NOBODY, "scores": np.empty(0, np.float16), "revision": np.frombuffer(revision.encode(), np.uint8)}
+        reference = fitting.reference() if settings.reference == "reranked" else {}
+        return cls(fitting.base, settings, Fitted(arrays, {"adapter": key}, reference), fitting.shelf)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{self.settings.encoder} {self.revision} {self.settings.precision}".encode())
+        for _, array in sorted(self.from_shelf("adapter").items()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    @property
+    def needs_download(self) -> bool:
+        return not is_downloaded(self.settings.encoder, self.revision)
+
+    def pair(self, entity: int, relation: int, candidate: int, edits: Mapping[int, str]) -> Pair:
+        """A triple reads the same whichever of its ends was asked for."""
+        triple = self.base.triple(entity, relation, candidate)
+        return pair_for(self.base.graph, triple, self.settings.style, self.settings.characters, edits)
+
+    def probabilities(self, pairs: Sequence[Pair], private: bool = False) -> np.ndarray:
+        """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
+        keys = np.array([cache.key_of(self.fingerprint, pair) for pair in pairs], np.int64)
+        kept = self.fitted.arrays["keys"]
+        at = kept.searchsorted(keys)
+        found = kept.searchsorted(keys, "right") > at
+        scores = np.empty(len(keys), np.float16)
+        scores[found] = self.fitted.arrays["scores"][at[found]]
+        if not found.all():
+            wanted = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found)}
+            with _ENCODER_BUSY:
+                known = cache.recall(list(wanted))
+                if new := [key for key in wanted if key not in known]:
+                    read = dict(zip(new, self._read([wanted[key] for key in new]).tolist(), strict=True))
+                    known |= read
+                    if not private:
+                        cache.remember(read)
+            scores[~found] = [known[key] for key in keys[~found].tolist()]
+            if self.building:
+                self._fresh |= known
+        return scores
+
+    def _read(self, pairs: list[Pair]) -> np.ndarray:
+        if not self.may_download and self.needs_download:
+            raise Unavailable(f"A text score for this query needs the encoder {self.settings.encoder} to be downloaded.")
+        from kgcore.signals.text.encoder import probabilities
+        from kgcore.training.workers import together
+
+        encoder = self.settings.encoder, self.revision, self.fingerprint, self.from_shelf("adapter")
+        return together(probabilities, *encoder, pairs, self.base.embeddings.device, self.settings.precision)
+
+    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+        lists, pairs = [], []
+        for sheet in sheets:
+            question = sheet.question
+            train = self.base.train.answers(question.entity, question.relation)
+            order = reference_order(reference(sheet), question, train, self.settings.k)
+            admitted = admit(order, question, self.settings.k)
+            lists.append((order[admitted.positions], admitted.last))
+            pairs += [self.pair(question.entity, question.relation, c, question.descriptions) for c in lists[-1][0].tolist()]
+        scores = self.probabilities(pairs, private=any(sheet.question.descriptions for sheet in sheets))
+        values = np.split(scores.astype(np.float32) * np.float32(self.base.unit), np.cumsum([len(e) for e, _ in lists]))
+        for sheet, (entities, last), own in zip(sheets, lists, values, strict=False):
+            sheet.columns["lambda"] = Column(own, entities, last)
+
+    def saved(self) -> Fitted:
+        arrays = self.fitted.arrays
+        keys, first = np.unique(np.append(arrays["keys"], np.array(list(self._fresh), np.int64)), return_index=True)
+        scores = np.append(arrays["scores"], np.array(list(self._fresh.values()), np.float16))[first]
+        return replace(self.fitted, arrays=arrays | {"keys": keys, "scores": scores})

@@ -1,0 +1,86 @@
+"""The cross-encoder: a pretrained transformer with a small trained adapter, giving p(the triple is true)."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from kgcore.data.graph import Floats
+from kgcore.signals.pretrained import by_length, load_pretrained, padded
+from kgcore.signals.signal import Arrays, Unavailable
+from kgcore.signals.text.inputs import Pair
+from kgcore.training.hardware import product_dtype
+from kgcore.training.workers import add_up, my_share
+
+RANK = 16
+MOST_TOKENS = 256
+
+
+def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
+    """The tokenizer, and the frozen model with a fresh LoRA adapter and a trainable one-logit head."""
+    from peft import LoraConfig, get_peft_model
+
+    torch.manual_seed(seed)
+    tokenizer, model = load_pretrained(
+        "AutoModelForSequenceClassification", name, revision, num_labels=1, ignore_mismatched_sizes=True
+    )
+    _read_first_token_only(model)
+    config = LoraConfig(task_type="SEQ_CLS", r=RANK, lora_alpha=2 * RANK, target_modules="all-linear")
+    return tokenizer, get_peft_model(model, config)
+
+
+def trainable(model: Any) -> dict[str, torch.Tensor]:
+    return {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
+
+
+def _read_first_token_only(model: Any) -> None:
+    """BERT classifies from its first token, so after the last attention the others need no more work."""
+    if model.config.model_type == "bert":
+        last = model.bert.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda module, inputs: tuple(tensor[:, :1] for tensor in inputs))
+
+
+def tokenised(tokenizer: Any, pairs: Sequence[Pair]) -> Any:
+    """Descriptions come cut to size. The token limit only guards against text that is dense in tokens."""
+    first, second = map(list, zip(*pairs, strict=True))
+    return tokenizer(first, second, truncation="longest_first", max_length=min(MOST_TOKENS, tokenizer.model_max_length))
+
+
+class _Adapter:
+    """Arrays under their fingerprint, so that a loaded model can be found again."""
+
+    def __init__(self, fingerprint: str, arrays: Arrays) -> None:
+        self.fingerprint, self.arrays = fingerprint, arrays
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Adapter) and other.fingerprint == self.fingerprint
+
+
+@lru_cache(maxsize=2)
+def _merged(name: str, revision: str | None, adapter: _Adapter, device: str, precision: str) -> tuple[Any, Any]:
+    tokenizer, model = adapted(name, revision)
+    for key, tensor in trainable(model).items():
+        if key not in adapter.arrays or adapter.arrays[key].shape != tensor.shape:
+            raise Unavailable(f"The saved text adapter does not fit the encoder {name}. Build the text signal again.")
+        tensor.data.copy_(torch.tensor(adapter.arrays[key]))
+    return tokenizer, model.merge_and_unload().eval().to(device, product_dtype(device, precision))
+
+
+def probabilities(
+    name: str, revision: str | None, fingerprint: str, adapter: Arrays, pairs: Sequence[Pair], device: str, precision: str
+) -> Floats:
+    """Each worker reads its share of the pairs, and all return the whole result."""
+    tokenizer, model = _merged(name, revision, _Adapter(fingerprint, adapter), device, precision)
+    mine, scores = np.arange(len(pairs))[my_share()], torch.zeros(len(pairs), device=device)
+    if len(mine):
+        encoded = tokenised(tokenizer, [pairs[index] for index in mine])
+        with torch.no_grad():
+            for rows in by_length([len(ids) for ids in encoded["input_ids"]], device):
+                scores[mine[rows]] = model(**padded(tokenizer, encoded, rows, device)).logits[:, 0].float().sigmoid()
+    add_up(scores)
+    return scores.cpu().numpy()

@@ -1,0 +1,34 @@
+"""Batches of array work spread over the processor's cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each worker holds a batch of scores, so their number bounds the memory.
+WORKERS = min(8, os.cpu_count() or 1)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, in order, with only a few results alive at once.
+
+    A worker's matrix products keep to one core. The passes between them, which BLAS cannot share out, then use all.
+    """
+    items = list(items)
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -1,0 +1,84 @@
+"""Training settings by recipe. `fast` and `best` follow the graph's size and shape, never its name."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from kgcore.data.graph import Graph
+from kgcore.models.complex import ComplEx
+from kgcore.models.function import ScoreFunction
+from kgcore.training.settings import Training
+
+Recipe = Literal["fast", "best", "paper"]
+# Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
+SPARSE = 5
+# Operations that a run may spend: about 100 s and 15 minutes of two laptop cores.
+BUDGET = {"fast": 7e12, "best": 6e13}
+TABLE_NUMBERS = 160_000_000
+
+
+def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
+    return _paper(graph, function) if recipe == "paper" else _strong(graph, function, recipe)
+
+
+def operations(graph: Graph, settings: Training) -> float:
+    """Roughly what a whole run costs. Each row meets the batch's own entities and the drawn ones, three times over."""
+    facts, entities = 2 * len(graph.train), len(graph.entities)
+    if settings.loss != "softmax":
+        return 150.0 * settings.epochs * facts * (2 + settings.negatives) * settings.dimensions
+    rows = facts / (1.6 if len(graph.train) < SPARSE * entities else 3.4)
+    met = min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows))) if settings.negatives else entities
+    return 6.0 * settings.epochs * rows * settings.dimensions * (met + 400)
+
+
+def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
+    facts, entities = len(graph.train), len(graph.entities)
+    sparse, best = facts < SPARSE * entities, recipe == "best"
+    values: dict[str, Any] = {
+        "dimensions": min((1024 if best else 256 if sparse else 384), max(64, TABLE_NUMBERS // entities // 64 * 64)),
+        "batch": int(np.clip(facts // 256, 32, 512 if sparse or facts > 2_000_000 else 256)),
+        "negatives": 1536 if sparse else 256,
+        "learning_rate": 0.5 if sparse else 0.3,
+    }
+    if function.family == "product":
+        # Facts that repeat one another, as inverses do, are best learned by heart.
+        values["n3"] = round((0.12 if sparse else 0.05) * (1.05 - _repeated(graph) ** 2), 4)
+        values["relation_loss"] = 0 if sparse else 0.3 if best else 0.15
+    elif function.family == "typed":
+        values |= {"n3": 0.04 if sparse else 0.005, "init_scale": 0.05}
+    else:
+        values |= {"n3": 0 if sparse else 0.02, "dimensions": min(values["dimensions"], 512 if best else 256)}
+    an_epoch = operations(graph, Training(epochs=1, **values))
+    epochs = int(np.clip(BUDGET[recipe] // an_epoch, 3, 80 if best else 40))
+    return Training(epochs=epochs, check_every=max(1, epochs // 10), **values)
+
+
+def trials(graph: Graph, settings: Training, recipe: Recipe) -> list[Training]:
+    """The right penalty differs between graphs of one size. Where runs are cheap, validation picks among a few."""
+    affordable = int(1.5 * BUDGET[recipe] // operations(graph, settings)) if recipe != "paper" and settings.n3 else 1
+    factors = (1, 0.25, 2)[: max(1, affordable) if len(graph.asked("valid")) >= 100 else 1]
+    return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
+
+
+def _repeated(graph: Graph) -> float:
+    """The share of training facts whose two entities are linked by another fact too."""
+    ends = np.sort(graph.train[:, ::2], axis=1)
+    counts = np.unique(ends[:, 0] * len(graph.entities) + ends[:, 1], return_counts=True)[1]
+    return float(counts[counts > 1].sum() / len(ends))
+
+
+def _paper(graph: Graph, function: ScoreFunction) -> Training:
+    """What the papers state. The values that they leave open, or search, are ours and marked so."""
+    common: dict[str, Any] = {"epochs": 1000, "check_every": 50, "stop_on": "hits@1", "reciprocal": False, "decay": False}
+    common |= {"optimizer": "adam", "batch": min(8192, max(64, len(graph.train) // 8)), "patience": 3}
+    if function.family == "distance":
+        # The text paper gives the margin loss and one corruption. The rest is ours, after Bordes et al. 2013.
+        ours: dict[str, Any] = {"dimensions": 100, "margin": 1, "learning_rate": 1e-3, "init": "uniform", "init_scale": 0.1}
+        return Training(loss="margin", negatives=1, unit_entities=True, **ours, **common)
+    # The learning rate, the batch and the L2 weight are our picks from the prototype paper's grid. θ is ours.
+    common |= {"learning_rate": 5e-3, "l2": 1e-3}
+    is_complex = isinstance(getattr(function, "inner", function), ComplEx)
+    common |= {"init": "normal", "init_scale": 0.05, "clip": 1} if is_complex else {"init": "xavier"}
+    if function.family == "typed":
+        return Training(dimensions=180 * (1 + is_complex), group=1, theta=20, **common)
+    return Training(dimensions=200 * (1 + is_complex), loss="logistic", negatives=10, unit_entities=not is_complex, **common)

@@ -1,0 +1,73 @@
+"""Work shared among the processes that torchrun starts.
+
+The first process leads: it alone reads files, builds and writes. The others wait in `team` for tasks, which the
+leader hands out with `together`.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+Result = TypeVar("Result")
+
+
+@contextmanager
+def team(device: str) -> Iterator[bool]:
+    """Join the other processes, if there are any. Yields whether to go on and lead; a follower's work is then over."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield True
+        return
+    if device == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    # Followers wait through all the stages that only the leader runs.
+    dist.init_process_group("nccl" if device == "cuda" else "gloo", timeout=timedelta(hours=12))
+    try:
+        while not is_leader() and (task := _broadcast(None)):
+            task()
+        yield is_leader()
+        if is_leader():
+            _broadcast(None)
+    finally:
+        dist.destroy_process_group()
+
+
+def together(work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
+    """Run `work` in every process. Keyword arguments, such as a progress bar, stay with the leader."""
+    if dist.is_initialized():
+        _broadcast(partial(work, *arguments))
+    return work(*arguments, **leaders_own)
+
+
+def _broadcast(task: Callable[[], Any] | None) -> Callable[[], Any] | None:
+    box = [task]
+    dist.broadcast_object_list(box)
+    return box[0]
+
+
+def my_share() -> slice:
+    """This worker's part of any list that all workers hold."""
+    return slice(dist.get_rank(), None, dist.get_world_size()) if dist.is_initialized() else slice(0, None, 1)
+
+
+def is_leader() -> bool:
+    return my_share().start == 0
+
+
+def add_up(*tensors: torch.Tensor) -> None:
+    """Replace each tensor with its sum over all workers."""
+    if dist.is_initialized():
+        for tensor in tensors:
+            dist.all_reduce(tensor)
+
+
+def leaders_view(flag: bool, device: str) -> bool:
+    """Workers' clocks differ, so all follow the leader in what depends on one."""
+    vote = torch.tensor(float(flag and is_leader()), device=device)
+    add_up(vote)
+    return bool(vote)
