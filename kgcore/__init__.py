@@ -1,1 +1,22 @@
-"""The engine of Rerank Lab."""
+"""The engine of Rerank Lab. The names below are its Python API; each loads on first use."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from kgcore.errors import UserError
+
+if TYPE_CHECKING:
+    from kgcore.workspace.api import Lab, bring, bring_pykeen, build, inspect, load, open
+
+__all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open"]
+
+# torch's idle threads spin for long by default. Beside any other busy process, that slows training many times over.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'kgcore' has no attribute {name!r}")
+    from kgcore.workspace import api
+
+    return getattr(api, name)

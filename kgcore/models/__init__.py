@@ -5,7 +5,7 @@ from kgcore.models.complex import ComplEx
 from kgcore.models.distmult import DistMult
 from kgcore.models.function import ScoreFunction
 from kgcore.models.transe import TransE, TransEL1, TransEL2
-from kgcore.models.transh import TransH
+from kgcore.models.transh import TransH, TransHFree
 from kgcore.models.typed import TypeComplEx, TypeDM
 
 MODELS: dict[str, ScoreFunction] = {
@@ -15,6 +15,7 @@ MODELS: dict[str, ScoreFunction] = {
     "transe-l1": TransEL1(),
     "transe-l2": TransEL2(),
     "transh": TransH(),
+    "transh-free": TransHFree(),
     "typedm": TypeDM(),
     "typecomplex": TypeComplEx(),
 }

@@ -105,7 +105,9 @@ class Explorer:
         shares = np.repeat([max(1, len(pool) / CASES) for pool in (cases, controls)], [len(p.first) for p in parts])
         return fit_logistic(features, np.concatenate([part.happened for part in parts]), shares)
 
-    def suggest(self, queries: Ints, weights: Weights, coefficients: np.ndarray | None, progress: Progress = silent) -> list[Suggestion]:
+    def suggest(
+        self, queries: Ints, weights: Weights, coefficients: np.ndarray | None, progress: Progress = silent
+    ) -> list[Suggestion]:
         """The queries' leaders that are in no split, strongest first. A fact found from both ends stands once."""
         reranker, weights = self.reranker, without_text(weights)
         context, known = self._context(queries), reranker.known("test")
@@ -115,7 +117,9 @@ class Explorer:
             best, features = leaders(reranker, sheet, reranker.values(weights, relation))
             strengths = np.exp(features[:, 0])
             if coefficients is not None:
-                strengths = probability(coefficients, np.hstack([features, np.tile(context[askers[0]], (len(best), 1))]))
+                strengths = probability(
+                    coefficients, np.hstack([features, np.tile(context[askers[0]], (len(best), 1))])
+                )
             new = ~among(best, known.answers(entity, relation)) & (best != entity)
             return [
                 Suggestion(entity, relation, candidate, strength, None if coefficients is None else strength)

@@ -36,7 +36,9 @@ class Reranker:
     def _references(self) -> dict[str, Weights]:
         return {name: Weights.read(signal.fitted.reference or {}) for name, signal in self.signals.items()}
 
-    def sheets(self, questions: Sequence[Question], only: Collection[str] | None = None, partial: bool = False) -> list[Sheet]:
+    def sheets(
+        self, questions: Sequence[Question], only: Collection[str] | None = None, partial: bool = False
+    ) -> list[Sheet]:
         """With the columns of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
         entities, relations = np.array([(question.entity, question.relation) for question in questions]).T
         sheets = list(map(Sheet, questions, self.base.embeddings.scores(entities, relations)))
@@ -47,7 +49,9 @@ class Reranker:
                 continue
             frozen = self._references[name]
             try:
-                signal.fill(sheets, lambda sheet, frozen=frozen: sheet.scores(self.values(frozen, sheet.question.relation)))  # type: ignore[misc]
+                signal.fill(
+                    sheets, lambda sheet, frozen=frozen: sheet.scores(self.values(frozen, sheet.question.relation))
+                )  # type: ignore[misc]
             except Unavailable as error:
                 if not partial:
                     raise
@@ -77,7 +81,12 @@ class Reranker:
             progress(Step(stage, done, len(batches)))
 
     def ranks(
-        self, rows: Ints, last: Split, weightings: Sequence[Weights], allowed: Mask | None = None, progress: Progress = silent
+        self,
+        rows: Ints,
+        last: Split,
+        weightings: Sequence[Weights],
+        allowed: Mask | None = None,
+        progress: Progress = silent,
     ) -> Ranks:
         """[weightings, rows] filtered ranks of the rows' answers."""
         ranks = np.empty((len(weightings), len(rows)))

@@ -40,7 +40,9 @@ def grid(block: Sequence[Weight]) -> dict[str, np.ndarray]:
     return {weight.key: values for weight, values in zip(block, points.T, strict=True)}
 
 
-def tune(graph: Graph, rows: Ints, contests: Sequence[Contest], signals: Collection[str], tuner: Tuner = "cautious") -> Weights:
+def tune(
+    graph: Graph, rows: Ints, contests: Sequence[Contest], signals: Collection[str], tuner: Tuner = "cautious"
+) -> Weights:
     """Search each block in turn with the others held, then again while that still moves the shared weights."""
     weights, order = ZERO, blocks(signals)
     shared = [block for block in order if block[0].side is None]
@@ -49,7 +51,9 @@ def tune(graph: Graph, rows: Ints, contests: Sequence[Contest], signals: Collect
     return weights
 
 
-def _search(graph: Graph, rows: Ints, contests: Sequence[Contest], block: Sequence[Weight], held: Weights, tuner: Tuner) -> Weights:
+def _search(
+    graph: Graph, rows: Ints, contests: Sequence[Contest], block: Sequence[Weight], held: Weights, tuner: Tuner
+) -> Weights:
     points, own = grid(block), [contest for contest in contests if block[0].key in contest.keys]
     ids = [graph.relations.ids[contest.relation % len(graph.relations)] for contest in own]
 

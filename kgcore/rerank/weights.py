@@ -37,7 +37,9 @@ class Weights(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
-            raise UserError(f"These weights cannot be used ({where or 'top level'}: {first['msg'].removeprefix('Value error, ')}).") from None
+            raise UserError(
+                f"These weights cannot be used ({where or 'top level'}: {first['msg'].removeprefix('Value error, ')})."
+            ) from None
 
     def of(self, relation_id: str) -> dict[str, float]:
         return self.shared | self.relations.get(relation_id, {})

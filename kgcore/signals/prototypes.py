@@ -36,6 +36,8 @@ class PrototypeSettings(Settings):
 class Prototypes(Signal):
     title = "Type prototypes"
     summary = "Lifts candidates that look like the relation's usual answers."
+    settings_type = PrototypeSettings
+    slow = False
     weights = (
         Weight("alpha", "α", "Like the typical head", GRID, "head"),
         Weight("beta", "β", "Like the typical tail", GRID, "tail"),

@@ -25,7 +25,14 @@ NOBODY: Ints = np.empty(0, np.int64)
 
 
 class Unavailable(UserError):
-    """A signal cannot be fitted or computed here. The other signals still can."""
+    """A signal cannot be fitted or computed here. The other signals still can.
+
+    It is `lasting` where the cause lies in the graph, so that trying again cannot help.
+    """
+
+    def __init__(self, message: str, lasting: bool = False) -> None:
+        super().__init__(message)
+        self.lasting = lasting
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,9 @@ class Question:
         """Each query of a batch, wanting the answers of its rows."""
         return [
             cls(entity, relation, known.answers(entity, relation), np.sort(rows[askers, 2]), allowed)
-            for entity, relation, askers in zip(batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True)
+            for entity, relation, askers in zip(
+                batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True
+            )
         ]
 
 
@@ -131,7 +140,11 @@ class Base:
 
     def triple(self, entity: int, relation: int, answer: int) -> tuple[int, int, int]:
         """A query and its answer as (head, relation, tail)."""
-        return (entity, relation, answer) if self.side(relation) == "tail" else (answer, self.graph.inverse(relation), entity)
+        return (
+            (entity, relation, answer)
+            if self.side(relation) == "tail"
+            else (answer, self.graph.inverse(relation), entity)
+        )
 
 
 class Shelf(Protocol):
@@ -191,11 +204,15 @@ class Signal(ABC):
     title: ClassVar[str]
     summary: ClassVar[str]
     weights: ClassVar[tuple[Weight, ...]]
+    settings_type: ClassVar[type[Settings]]
+    slow: ClassVar[bool] = True
+    """Whether a build publishes what it has before fitting this signal."""
 
     def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
         self.base, self.settings, self.fitted, self.shelf = base, settings, fitted, shelf
         self.building = False
         """While set, the signal keeps what it computes, for `saved`."""
+        self.may_download = True
 
     @staticmethod
     @abstractmethod

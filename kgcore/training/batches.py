@@ -63,7 +63,9 @@ class Batches:
         values = self.known.values[np.argsort(self.known.keys + random.random(len(self.known.keys)) / 2)]
         for rows in np.array_split(random.permutation(len(self.starts)), len(self)):
             sizes = self.sizes[rows]
-            yield self._batch(self.entities[rows], self.relations[rows], sizes, values[spread(self.starts[rows], sizes)[1]], random)
+            yield self._batch(
+                self.entities[rows], self.relations[rows], sizes, values[spread(self.starts[rows], sizes)[1]], random
+            )
 
     def _batch(self, entities: Ints, relations: Ints, sizes: Ints, answers: Ints, random: np.random.Generator) -> Batch:
         if self.sampled:
@@ -84,5 +86,7 @@ class Batches:
         query = relations * self.count + entities
         several = np.flatnonzero(self.known.keys.searchsorted(query, "right") - self.known.keys.searchsorted(query) > 1)
         several = several[np.argsort(query[several])]
-        false[several] = self.facts[self.facts.searchsorted(keys[several]).clip(max=len(self.facts) - 1)] != keys[several]
+        false[several] = (
+            self.facts[self.facts.searchsorted(keys[several]).clip(max=len(self.facts) - 1)] != keys[several]
+        )
         return Batch(None, entities, relations, sizes, answers, corrupted=corrupted, false=false)

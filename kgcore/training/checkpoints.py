@@ -40,5 +40,7 @@ class Checkpoint:
 
     def save(self, tensors: dict[str, Tensor], notes: dict[str, Any]) -> None:
         assert self.path is not None
-        write_whole(self.path, save({name: t.detach().cpu() for name, t in tensors.items()}, {"notes": json.dumps(notes)}))
+        write_whole(
+            self.path, save({name: t.detach().cpu() for name, t in tensors.items()}, {"notes": json.dumps(notes)})
+        )
         self.saved_at = time.monotonic()

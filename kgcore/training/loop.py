@@ -63,7 +63,9 @@ def train(
         if len(rows) and (epoch % settings.check_every == 0 or epoch == settings.epochs or late):
             now = tables.embeddings()
             figures = summarise(filtered_ranks(now.scores, rows, known))
-            checks.append(Check(epoch=epoch, seconds=time.monotonic() - started, mrr=figures["mrr"], hits1=figures["hits@1"]))
+            checks.append(
+                Check(epoch=epoch, seconds=time.monotonic() - started, mrr=figures["mrr"], hits1=figures["hits@1"])
+            )
             progress(Step(stage, epoch, settings.epochs, figures["mrr"]))
             values = [check.mrr if settings.stop_on == "mrr" else check.hits1 for check in checks]
             since_best = int(np.argmax(values[::-1]))

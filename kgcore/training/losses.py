@@ -53,7 +53,10 @@ def softmax_loss(step: Forward, batch: Batch, settings: Training) -> None:
         gradient *= counts[:, None].to(gradient.dtype)
         gradient[right] -= 1
     logits.backward(gradient)
-    if settings.relation_loss and (query := step.function.relation_query(step.entities, step.first_answers)) is not None:
+    if (
+        settings.relation_loss
+        and (query := step.function.relation_query(step.entities, step.first_answers)) is not None
+    ):
         # One answer, drawn anew each epoch, stands for its row.
         guesses = dot(query, step.relation_table.to(step.candidates.dtype)).float()
         (settings.relation_loss * cross_entropy(guesses, relation_ids, reduction="none") @ counts.float()).backward()

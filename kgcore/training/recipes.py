@@ -27,7 +27,11 @@ def operations(graph: Graph, settings: Training) -> float:
     if settings.loss != "softmax":
         return 150.0 * settings.epochs * facts * (2 + settings.negatives) * settings.dimensions
     rows = facts / (1.6 if len(graph.train) < SPARSE * entities else 3.4)
-    met = min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows))) if settings.negatives else entities
+    met = (
+        min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows)))
+        if settings.negatives
+        else entities
+    )
     return 6.0 * settings.epochs * rows * settings.dimensions * (met + 400)
 
 
@@ -36,7 +40,7 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
     sparse, best = facts < SPARSE * entities, recipe == "best"
     values: dict[str, Any] = {
         "dimensions": min((1024 if best else 256 if sparse else 384), max(64, TABLE_NUMBERS // entities // 64 * 64)),
-        "batch": int(np.clip(facts // 256, 32, 512 if sparse or facts > 2_000_000 else 256)),
+        "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if sparse or facts > 2_000_000 else 256)),
         "negatives": 1536 if sparse else 256,
         "learning_rate": 0.5 if sparse else 0.3,
     }
@@ -69,11 +73,23 @@ def _repeated(graph: Graph) -> float:
 
 def _paper(graph: Graph, function: ScoreFunction) -> Training:
     """What the papers state. The values that they leave open, or search, are ours and marked so."""
-    common: dict[str, Any] = {"epochs": 1000, "check_every": 50, "stop_on": "hits@1", "reciprocal": False, "decay": False}
+    common: dict[str, Any] = {
+        "epochs": 1000,
+        "check_every": 50,
+        "stop_on": "hits@1",
+        "reciprocal": False,
+        "decay": False,
+    }
     common |= {"optimizer": "adam", "batch": min(8192, max(64, len(graph.train) // 8)), "patience": 3}
     if function.family == "distance":
         # The text paper gives the margin loss and one corruption. The rest is ours, after Bordes et al. 2013.
-        ours: dict[str, Any] = {"dimensions": 100, "margin": 1, "learning_rate": 1e-3, "init": "uniform", "init_scale": 0.1}
+        ours: dict[str, Any] = {
+            "dimensions": 100,
+            "margin": 1,
+            "learning_rate": 1e-3,
+            "init": "uniform",
+            "init_scale": 0.1,
+        }
         return Training(loss="margin", negatives=1, unit_entities=True, **ours, **common)
     # The learning rate, the batch and the L2 weight are our picks from the prototype paper's grid. θ is ours.
     common |= {"learning_rate": 5e-3, "l2": 1e-3}
@@ -81,4 +97,6 @@ def _paper(graph: Graph, function: ScoreFunction) -> Training:
     common |= {"init": "normal", "init_scale": 0.05, "clip": 1} if is_complex else {"init": "xavier"}
     if function.family == "typed":
         return Training(dimensions=180 * (1 + is_complex), group=1, theta=20, **common)
-    return Training(dimensions=200 * (1 + is_complex), loss="logistic", negatives=10, unit_entities=not is_complex, **common)
+    return Training(
+        dimensions=200 * (1 + is_complex), loss="logistic", negatives=10, unit_entities=not is_complex, **common
+    )

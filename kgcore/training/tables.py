@@ -24,10 +24,15 @@ class Tables:
         random = torch.Generator().manual_seed(seed)
         counts = len(graph.entities), len(graph.relations) * (2 if settings.reciprocal else 1)
         self.state = {"steps": torch.zeros(())}
-        for name, count, width in zip(("entities", "relations"), counts, function.widths(settings.dimensions), strict=True):
+        for name, count, width in zip(
+            ("entities", "relations"), counts, function.widths(settings.dimensions), strict=True
+        ):
             table = self.state[name] = self._initial(torch.empty(count, width), random).to(device)
             if settings.optimizer == "adam":
-                self.state[f"{name}.mean"], self.state[f"{name}.square"] = torch.zeros_like(table), torch.zeros_like(table)
+                self.state[f"{name}.mean"], self.state[f"{name}.square"] = (
+                    torch.zeros_like(table),
+                    torch.zeros_like(table),
+                )
             else:
                 self.state[f"{name}.square"] = torch.zeros_like(table)
         self.end_epoch()
@@ -59,7 +64,9 @@ class Tables:
             leaf.detach().requires_grad_()
             for leaf in (block[own], block[first], self._directed(self.state["relations"]), block.to(self.dtype))
         )
-        LOSSES[self.settings.loss](Forward(self.function, rows, queries, answers, directed, candidates), batch, self.settings)
+        LOSSES[self.settings.loss](
+            Forward(self.function, rows, queries, answers, directed, candidates), batch, self.settings
+        )
         assert candidates.grad is not None and queries.grad is not None and directed.grad is not None
         block_gradient, relation_gradient = candidates.grad.float().index_add_(0, own, queries.grad), directed.grad
         if answers.grad is not None:

@@ -46,6 +46,7 @@ class EvidenceSettings(Settings):
 class Evidence(Signal):
     title = "Graph evidence"
     summary = "Lifts candidates that paths, similar facts and descriptions point to."
+    settings_type = EvidenceSettings
     weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)),)
 
     def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
@@ -73,7 +74,9 @@ class Evidence(Signal):
             if self._gatherer is None:
                 from kgcore.signals.evidence.features import Gatherer
 
-                text, head = (self.from_shelf(role) if role in self.fitted.shared else None for role in ("text", "head"))
+                text, head = (
+                    self.from_shelf(role) if role in self.fitted.shared else None for role in ("text", "head")
+                )
                 rules = self.from_shelf("rules")
                 self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, rules, text, head)
             return self._gatherer

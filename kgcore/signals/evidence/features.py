@@ -144,7 +144,9 @@ class Gatherer:
         entity, relation = question.entity, question.relation
         known = self.base.train.answers(entity, relation)
         own = slice(*self.rules["starts"][relation : relation + 2])
-        path_row, by_path, rules = paths.path_evidence(self.links, entity, self.steps, self.codes[own], self.confidence[own])
+        path_row, by_path, rules = paths.path_evidence(
+            self.links, entity, self.steps, self.codes[own], self.confidence[own]
+        )
         peer_row, by_peer, why = peers.peer_evidence(self.links, entity, relation)
         if not self.linked:
             by_path[:, paths.LINKED] = 0
@@ -196,7 +198,9 @@ class Gatherer:
         for index, one in enumerate(found):
             rows = candidates.searchsorted(one.order)
             own = scores[rows, index]
-            one.features[:, start : start + 3] = np.column_stack([(own - total[rows]).clip(min=FLOOR), own, own - best[rows]])
+            one.features[:, start : start + 3] = np.column_stack(
+                [(own - total[rows]).clip(min=FLOOR), own, own - best[rows]]
+            )
 
 
 def _log(values: Floats) -> Floats:

@@ -23,15 +23,25 @@ def fit_evidence(fitting: Fitting, settings: EvidenceSettings) -> Evidence:
     graph = fitting.base.graph
     rows = sample_queries(graph.directed(graph.asked("valid")), settings.queries)
     if len(np.unique(query_ids(rows))) < FEWEST_QUERIES:
-        raise Unavailable(f"Graph evidence is left out: it needs {FEWEST_QUERIES} validation queries to learn from.")
+        raise Unavailable(
+            f"Graph evidence is left out: it needs {FEWEST_QUERIES} validation queries to learn from.", True
+        )
     arrays = {"queries": NOBODY}
     evidence = Evidence(fitting.base, settings, Fitted(arrays, _shared(fitting, settings)), fitting.shelf)
     gathered = _gather(evidence, rows, fitting)
     examples = _examples(gathered, settings)
     if len(np.unique(examples.folds)) < 2:
-        raise Unavailable("Graph evidence is left out: its shortlists hold too few validation answers to learn from.")
+        raise Unavailable(
+            "Graph evidence is left out: its shortlists hold too few validation answers to learn from.", True
+        )
     arrays |= network.fit(
-        examples, 2 * len(graph.relations), settings.folds, settings.epochs, fitting.seed, fitting.device, fitting.progress
+        examples,
+        2 * len(graph.relations),
+        settings.folds,
+        settings.epochs,
+        fitting.seed,
+        fitting.device,
+        fitting.progress,
     )
     residuals = [
         evidence.log_chance(question.entity, question.relation, found.features) - found.base_chance
@@ -39,7 +49,9 @@ def fit_evidence(fitting: Fitting, settings: EvidenceSettings) -> Evidence:
     ]
     arrays["lift"] = np.array([-np.quantile(np.concatenate(residuals), CUT_OFF)], np.float32)
     for question, found in gathered:
-        evidence.keep(question.entity, question.relation, found.order, evidence.values(question.entity, question.relation, found))
+        evidence.keep(
+            question.entity, question.relation, found.order, evidence.values(question.entity, question.relation, found)
+        )
     return evidence
 
 
@@ -52,7 +64,9 @@ def _shared(fitting: Fitting, settings: EvidenceSettings) -> dict[str, str]:
         progress(Step("Counting path rules"))
         mentions = find_mentions(graph) if with_text else np.empty((0, 3), np.int32)
         links = lay_out(graph, mentions)
-        return paths.mine(fitting.base, links, settings.steps, settings.walks, settings.linked, progress) | {"mentions": mentions}
+        return paths.mine(fitting.base, links, settings.steps, settings.walks, settings.linked, progress) | {
+            "mentions": mentions
+        }
 
     def head(key: str) -> Arrays:
         vectors = (fitting.shelf.get(shared["text"]) or {})["vectors"].astype(np.float32)
@@ -62,9 +76,13 @@ def _shared(fitting: Fitting, settings: EvidenceSettings) -> dict[str, str]:
     if with_text:
         try:
             shared["text"] = fitting.shared(
-                "sentences", settings.encoder, lambda key: sentences.encode(graph, settings.encoder, fitting.device, progress)
+                "sentences",
+                settings.encoder,
+                lambda key: sentences.encode(graph, settings.encoder, fitting.device, progress),
             )
-            shared["head"] = fitting.shared("retrieval", [settings.encoder, settings.retrieval_rows, fitting.seed], head)
+            shared["head"] = fitting.shared(
+                "retrieval", [settings.encoder, settings.retrieval_rows, fitting.seed], head
+            )
         except Unavailable as error:
             fitting.notes.append(f"Graph evidence was built without sentence vectors. {error}")
     return shared
@@ -76,7 +94,9 @@ def _gather(evidence: Evidence, rows: np.ndarray, fitting: Fitting) -> list[tupl
     def one_batch(batch: QueryBatch) -> list[tuple[Question, Gathered]]:
         questions = Question.of_batch(batch, rows, known)
         scores = base.embeddings.scores(batch.entities, batch.relations)
-        return list(zip(questions, evidence.gatherer.gather(questions, list(scores), evidence.settings.k + SLACK), strict=True))
+        return list(
+            zip(questions, evidence.gatherer.gather(questions, list(scores), evidence.settings.k + SLACK), strict=True)
+        )
 
     gathered: list[tuple[Question, Gathered]] = []
     batches = list(query_batches(rows, known.stride))
@@ -87,7 +107,10 @@ def _gather(evidence: Evidence, rows: np.ndarray, fitting: Fitting) -> list[tupl
 
 
 def _examples(gathered: list[tuple[Question, Gathered]], settings: EvidenceSettings) -> network.Examples:
-    slots, random = network.ANSWERS + min(settings.k, max(len(found.order) for _, found in gathered)), np.random.default_rng(0)
+    slots, random = (
+        network.ANSWERS + min(settings.k, max(len(found.order) for _, found in gathered)),
+        np.random.default_rng(0),
+    )
     features = np.zeros((len(gathered), slots, gathered[0][1].features.shape[1]), np.float16)
     used, queries = np.zeros((len(gathered), slots), np.float32), []
     for question, found in gathered:
@@ -101,4 +124,6 @@ def _examples(gathered: list[tuple[Question, Gathered]], settings: EvidenceSetti
             used[row, : len(answers)] = right.sum() / len(answers)
             queries.append((question.entity, question.relation))
     asked = np.array(queries, np.int64).reshape(-1, 2)
-    return network.Examples(features[: len(asked)], used[: len(asked)], asked[:, 1], fold_of(query_ids(asked), settings.folds))
+    return network.Examples(
+        features[: len(asked)], used[: len(asked)], asked[:, 1], fold_of(query_ids(asked), settings.folds)
+    )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgcore.data.graph import Graph, Ints
+from kgcore.errors import UserError
 
 # Each has two steps, forwards and backwards, numbered after the graph's directed relations.
 TEXT_LINKS = ("description first names", "description names", "name contains", "name starts like")
@@ -44,6 +45,9 @@ def lay_out(graph: Graph, mentions: np.ndarray) -> Links:
     """`mentions` holds rows of (entity, kind of text link, entity)."""
     count, real = len(graph.entities), 2 * len(graph.relations)
     steps = real + 2 * len(TEXT_LINKS)
+    # Compiled code trusts these positions, and they may come from a stranger's workspace.
+    if ((mentions < 0) | (mentions >= [count, len(TEXT_LINKS), count])).any():
+        raise UserError("The workspace is damaged: its text links name entities that the graph does not have.")
     text = mentions.astype(np.int64) * [1, 2, 1] + [0, real, 0]
     source, target = (np.concatenate([graph.train[:, end], text[:, end]]) for end in (0, 2))
     forward = source * steps + np.concatenate([graph.train[:, 1], text[:, 1]])

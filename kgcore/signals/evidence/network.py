@@ -50,7 +50,9 @@ def log_chance(arrays: Arrays, features: Floats, relation: int, fold: int | None
     return sum(forward(net, standard, [relation])[0] for net in nets) / np.float32(len(nets))
 
 
-def fit(examples: Examples, relations: int, folds: int, epochs: int, seed: int, device: str, progress: Progress) -> Arrays:
+def fit(
+    examples: Examples, relations: int, folds: int, epochs: int, seed: int, device: str, progress: Progress
+) -> Arrays:
     import torch
 
     random = np.random.default_rng(seed)
@@ -58,7 +60,9 @@ def fit(examples: Examples, relations: int, folds: int, epochs: int, seed: int, 
     sample = examples.features[::every][examples.used[::every] > 0].astype(np.float32)
     mean, deviation = sample.mean(0), np.where(sample.std(0) > 1e-6, sample.std(0), np.inf).astype(np.float32)
     centre, spread = torch.tensor(mean, device=device), torch.tensor(deviation, device=device)
-    features, used, asked = (torch.as_tensor(a, device=device) for a in (examples.features, examples.used, examples.relations))
+    features, used, asked = (
+        torch.as_tensor(a, device=device) for a in (examples.features, examples.used, examples.relations)
+    )
     rest = max(0, used.shape[1] - ANSWERS - FIRST)
     kept, drawn, nets = used.shape[1] - rest, min(DRAWN, rest), []
     stands_for = torch.tensor([1.0] * kept + [rest / max(1, drawn)] * drawn, device=device)
@@ -71,7 +75,9 @@ def fit(examples: Examples, relations: int, folds: int, epochs: int, seed: int, 
         steps = max(60, epochs * len(own) // BATCH)
         optimizer = torch.optim.AdamW(tensors.values(), weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.15)
-        for step, picked in enumerate(np.resize(np.concatenate([random.permutation(own) for _ in range(epochs)]), (steps, BATCH))):
+        for step, picked in enumerate(
+            np.resize(np.concatenate([random.permutation(own) for _ in range(epochs)]), (steps, BATCH))
+        ):
             rows = torch.tensor(picked, device=device)[:, None]
             slots = torch.tensor(np.r_[:kept, kept + random.permutation(rest)[:drawn]], device=device)
             standard = ((features[rows, slots].float() - centre) / spread).clip(-8, 8)

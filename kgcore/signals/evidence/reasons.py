@@ -110,7 +110,11 @@ class _Teller:
             return []
         links = self.gatherer.links
         centre, step = links.owner(group), int(links.step[group])
-        edges = self.edge(centre, step, self.entity), self.edge(centre, step, witness), self.edge(witness, self.relation, self.candidate)
+        edges = (
+            self.edge(centre, step, self.entity),
+            self.edge(centre, step, witness),
+            self.edge(witness, self.relation, self.candidate),
+        )
         text = (
             f"{self.say(edges[0])}. Of {total:,} others checked that share this, {hits:,} "
             f"{'has' if hits == 1 else 'have'} the answer {self.name[self.candidate]}, such as {self.name[witness]}."
@@ -131,7 +135,11 @@ class _Teller:
                     twin = int(known[likeness.argmax()])
                     fact, like = self.edge(kept, relation, twin), "reads like" if space == "text" else "lies near"
                     text = f"{self.name[swapped]} {like} {self.name[twin]} (cosine {likeness.max():.2f}), and {self.say(fact)}."
-                    told.append(Reason("analogy", text, (Edge(swapped, like, twin), fact), self.effect((f"{space}.{part}",), True)))
+                    told.append(
+                        Reason(
+                            "analogy", text, (Edge(swapped, like, twin), fact), self.effect((f"{space}.{part}",), True)
+                        )
+                    )
         return told
 
     def retrieval(self) -> list[Reason]:

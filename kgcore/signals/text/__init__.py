@@ -59,12 +59,12 @@ class TextSettings(Settings):
 class Text(Signal):
     title = "Text"
     summary = "A cross-encoder reads both descriptions and judges the top few candidates."
+    settings_type = TextSettings
     weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15)),)
 
     def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
         super().__init__(base, settings, fitted, shelf)
         self.revision = fitted.arrays["revision"].tobytes().decode() or None
-        self.may_download = True
         self._fresh: dict[int, float] = {}
 
     @staticmethod
@@ -81,9 +81,13 @@ class Text(Signal):
         from kgcore.signals.text.fitting import fit_adapter
 
         if not fitting.base.graph.has_text:
-            raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.")
+            raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.", True)
         key, revision = fit_adapter(fitting, settings)
-        arrays = {"keys": NOBODY, "scores": np.empty(0, np.float16), "revision": np.frombuffer(revision.encode(), np.uint8)}
+        arrays = {
+            "keys": NOBODY,
+            "scores": np.empty(0, np.float16),
+            "revision": np.frombuffer(revision.encode(), np.uint8),
+        }
         reference = fitting.reference() if settings.reference == "reranked" else {}
         return cls(fitting.base, settings, Fitted(arrays, {"adapter": key}, reference), fitting.shelf)
 
@@ -127,7 +131,9 @@ class Text(Signal):
 
     def _read(self, pairs: list[Pair]) -> np.ndarray:
         if not self.may_download and self.needs_download:
-            raise Unavailable(f"A text score for this query needs the encoder {self.settings.encoder} to be downloaded.")
+            raise Unavailable(
+                f"A text score for this query needs the encoder {self.settings.encoder} to be downloaded."
+            )
         from kgcore.signals.text.encoder import probabilities
         from kgcore.training.workers import together
 
@@ -142,7 +148,9 @@ class Text(Signal):
             order = reference_order(reference(sheet), question, train, self.settings.k)
             admitted = admit(order, question, self.settings.k)
             lists.append((order[admitted.positions], admitted.last))
-            pairs += [self.pair(question.entity, question.relation, c, question.descriptions) for c in lists[-1][0].tolist()]
+            pairs += [
+                self.pair(question.entity, question.relation, c, question.descriptions) for c in lists[-1][0].tolist()
+            ]
         scores = self.probabilities(pairs, private=any(sheet.question.descriptions for sheet in sheets))
         values = np.split(scores.astype(np.float32) * np.float32(self.base.unit), np.cumsum([len(e) for e, _ in lists]))
         for sheet, (entities, last), own in zip(sheets, lists, values, strict=False):

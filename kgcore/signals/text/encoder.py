@@ -72,7 +72,13 @@ def _merged(name: str, revision: str | None, adapter: _Adapter, device: str, pre
 
 
 def probabilities(
-    name: str, revision: str | None, fingerprint: str, adapter: Arrays, pairs: Sequence[Pair], device: str, precision: str
+    name: str,
+    revision: str | None,
+    fingerprint: str,
+    adapter: Arrays,
+    pairs: Sequence[Pair],
+    device: str,
+    precision: str,
 ) -> Floats:
     """Each worker reads its share of the pairs, and all return the whole result."""
     tokenizer, model = _merged(name, revision, _Adapter(fingerprint, adapter), device, precision)

@@ -64,7 +64,9 @@ def finetune(
             with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
                 logits = model(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), device)).logits
             labels = torch.tensor([1.0, 0.0] * (len(pairs) // 2), device=device)
-            (binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum") / (2 * len(rows))).backward()
+            (
+                binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum") / (2 * len(rows))
+            ).backward()
         add_up(*(tensor.grad for tensor in tensors.values() if tensor.grad is not None))
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         warm_up, decay = step / (1 + 0.06 * len(batches)), 1 - (step - 1) / len(batches)

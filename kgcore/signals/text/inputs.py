@@ -9,7 +9,9 @@ Pair = tuple[str, str]
 Style = Literal["paper", "short"]
 
 
-def pair_for(graph: Graph, triple: tuple[int, int, int], style: Style, characters: int, edits: Mapping[int, str]) -> Pair:
+def pair_for(
+    graph: Graph, triple: tuple[int, int, int], style: Style, characters: int, edits: Mapping[int, str]
+) -> Pair:
     """`paper` is section 2.3 of the text paper: the premise is both descriptions, the hypothesis the three names.
 
     `short` puts the claim first, where a retrieval model expects its query, and marks whose description is whose.

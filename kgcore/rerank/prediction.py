@@ -1,0 +1,107 @@
+"""One query's ranking, before and after, under given weights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Ints
+from kgcore.metrics.ranks import rank, top
+from kgcore.signals import SIGNAL_OF, WEIGHTS
+from kgcore.signals.signal import Base, Sheet
+
+Status = Literal["known", "held out", "new"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`score` is `base_score` plus the `contributions`, which go by signal."""
+
+    entity: int
+    id: str
+    name: str
+    status: Status
+    rank: float
+    base_rank: float
+    score: float
+    base_score: float
+    contributions: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    base: Base
+    sheet: Sheet
+    weights: dict[str, float]
+
+    @property
+    def answer(self) -> int | None:
+        wanted = self.sheet.question.wanted
+        return int(wanted[0]) if len(wanted) else None
+
+    @cached_property
+    def unranked(self) -> Ints:
+        """The known answers that take no place in the ranking."""
+        filtered = self.sheet.question.filtered
+        return filtered[filtered != self.answer]
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.sheet.scores(self.weights, self.answer)
+
+    @cached_property
+    def base_scores(self) -> Floats:
+        return self.sheet.scores({})
+
+    @cached_property
+    def columns(self) -> dict[str, Floats]:
+        """What each weight multiplies, for every entity."""
+        return {
+            key: column.given(self.answer).dense(len(self.sheet.base)) for key, column in self.sheet.columns.items()
+        }
+
+    def status(self, entity: int) -> Status:
+        question = self.sheet.question
+        if entity in self.base.train.answers(question.entity, question.relation):
+            return "known"
+        return "held out" if entity in question.filtered else "new"
+
+    def candidate(self, entity: int) -> Candidate:
+        """A known answer gets the rank that it would have if it alone were not filtered."""
+        contributions: dict[str, float] = {}
+        for key, values in self.columns.items():
+            signal = SIGNAL_OF[key]
+            contributions[signal] = contributions.get(signal, 0) + self.weights.get(key, 0) * float(values[entity])
+        labels, own = self.base.graph.entities, float(self.sheet.base[entity])
+        ranks = rank(self.scores, entity, self.unranked), rank(self.base_scores, entity, self.unranked)
+        about = entity, labels.ids[entity], labels.names[entity], self.status(entity)
+        return Candidate(*about, *ranks, own + sum(contributions.values()), own, contributions)
+
+    def order(self, count: int, before: bool = False) -> Ints:
+        scores = (self.base_scores if before else self.scores).copy()
+        scores[self.unranked] = -np.inf
+        return top(scores, count)
+
+    def candidates(self, count: int) -> list[Candidate]:
+        return [self.candidate(entity) for entity in self.order(count).tolist()]
+
+    def reachable(self, rows: int, most: int, always: Iterable[int] = ()) -> Ints:
+        """Every ranked candidate that some setting of the sliders lifts into the first `rows`, or the likeliest `most`.
+
+        A candidate is out of reach once `rows` others lead it at every setting.
+        """
+        table = np.vstack([self.base_scores, *(np.float32(WEIGHTS[key].most) * v for key, v in self.columns.items())])
+        table[0, self.unranked] = -np.inf
+        alive = np.flatnonzero(table[0] > -np.inf)
+        beaten = np.zeros(len(alive), np.int32)
+        strong = [top(table[0] + share * table[1:].sum(0), 2 * rows) for share in (0.5, 1, 0.1)]
+        for leader in dict.fromkeys(np.concatenate(strong).tolist()):
+            leads = table[:, leader, None] - table[:, alive]
+            beaten += leads[0] + leads[1:].clip(max=0).sum(0) > 0
+            alive, beaten = alive[beaten < rows], beaten[beaten < rows]
+        alive = alive[top(table[0, alive] + table[1:, alive].clip(min=0).sum(0) / 2, most)]
+        return np.unique(
+            np.concatenate([alive, self.order(rows), self.order(rows, True), np.array([*always], np.int64)])
+        )

@@ -1,0 +1,87 @@
+"""The stage of a build that tunes a model's variants, ranks the held-out facts under each, and calibrates."""
+
+import numpy as np
+
+from kgcore.data.graph import SPLITS, Split
+from kgcore.progress import Progress, Step
+from kgcore.rerank.calibration import calibration_rows, fit_logistic, outcomes, probability, reliability
+from kgcore.rerank.contest import contests
+from kgcore.rerank.discovery import Explorer
+from kgcore.rerank.reranker import Reranker
+from kgcore.rerank.tuning import POOL, tune
+from kgcore.rerank.weights import ZERO, Weights
+from kgcore.signals.signal import Arrays
+from kgcore.workspace.manifest import BASE, RERANKED, ModelEntry
+from kgcore.workspace.model import held_out_rows
+
+TUNING_QUERIES = 30_000
+# Up to this many held-out facts, their queries are scored under every filter, so that pages need no encoder for them.
+FEW_FACTS = 2000
+HELD_OUT: tuple[Split, ...] = ("valid", "test")
+
+
+def _tuned(
+    reranker: Reranker, entry: ModelEntry, subsets: dict[str, list[str]], progress: Progress
+) -> dict[str, Weights]:
+    graph = reranker.base.graph
+    rows = held_out_rows(graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
+    found = list(contests(reranker, rows, "valid", POOL, progress)) if reranker.signals else []
+    variants = {}
+    for label, signals in subsets.items():
+        progress(Step("Tuning weights", len(variants), len(subsets)))
+        variants[label] = tune(graph, rows, found, signals, entry.tuner)
+    return variants
+
+
+def tuned_weights(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Weights:
+    return _tuned(reranker, entry, {RERANKED: list(reranker.signals)}, progress)[RERANKED]
+
+
+def tuned_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) -> dict[str, Weights]:
+    """Each subset of the signals is tuned afresh, so that an ablation shows what it can do and not what is left."""
+    names = list(reranker.signals)
+    alone = {f"{name} alone": [name] for name in names if len(names) > 1}
+    left_out = {f"without {name}": [other for other in names if other != name] for name in names if len(names) > 2}
+    return {BASE: ZERO} | _tuned(reranker, entry, alone | left_out | {RERANKED: names}, progress)
+
+
+def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
+    """Each variant's ranks on each held-out split."""
+    graph, arrays = reranker.base.graph, {}
+    splits = [split for split in HELD_OUT if len(graph.asked(split))]
+    distinct = [
+        weights
+        for index, weights in enumerate(entry.variants.values())
+        if weights not in list(entry.variants.values())[:index]
+    ]
+    for split in splits:
+        rows = held_out_rows(graph, split, entry.sample)
+        ranks = reranker.ranks(rows, split, distinct, progress=progress)
+        arrays[f"ranks.{split}"] = ranks[[distinct.index(weights) for weights in entry.variants.values()]].astype(
+            np.float32
+        )
+        if len(graph.asked("valid")) + len(graph.asked("test")) <= FEW_FACTS and reranker.signals:
+            for last in SPLITS:
+                list(reranker.each(lambda sheet, askers: None, rows, last, progress=progress, stage="Keeping scores"))
+    return arrays
+
+
+def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
+    """Fitted on validation. Test's reliability is only reported."""
+    graph, tuned, arrays = reranker.base.graph, entry.variants[RERANKED], {}
+    if not len(graph.asked("valid")):
+        return {}
+    splits = [split for split in HELD_OUT if len(graph.asked(split))]
+    seen = {
+        split: outcomes(reranker, tuned, calibration_rows(graph, split, entry.sample), progress) for split in splits
+    }
+    if (coefficients := fit_logistic(seen["valid"].features, seen["valid"].happened)) is not None:
+        arrays["calibration"] = coefficients
+        for split, found in seen.items():
+            chances = probability(coefficients, found.features[found.first])
+            arrays[f"reliability.{split}"] = reliability(chances, found.happened[found.first])
+    for signal in reranker.signals.values():
+        signal.building = False
+    if (coefficients := Explorer(reranker).calibrate(tuned, progress)) is not None:
+        arrays["discovery"] = coefficients
+    return arrays

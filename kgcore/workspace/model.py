@@ -1,0 +1,143 @@
+"""One model of a workspace, loaded: its reranker, its tuned weights and its saved results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from pydantic import ValidationError
+
+from kgcore.data.graph import Graph, Ints, Mask, Split
+from kgcore.errors import UserError
+from kgcore.metrics.ranks import Ranks
+from kgcore.metrics.summary import sample_queries
+from kgcore.models import score_function
+from kgcore.models.embeddings import Embeddings
+from kgcore.progress import Progress, silent
+from kgcore.rerank.calibration import leaders, probability
+from kgcore.rerank.discovery import Explorer
+from kgcore.rerank.prediction import Prediction
+from kgcore.rerank.reranker import Reranker
+from kgcore.rerank.weights import ZERO, Weights
+from kgcore.signals import SIGNALS, WEIGHTS
+from kgcore.signals.signal import NOBODY, Arrays, Base, Fitted, Question, Sheet, Signal
+from kgcore.workspace.manifest import BASE, RERANKED, ModelEntry, SignalEntry
+from kgcore.workspace.store import StoreShelf
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Filtered ranks of a split's rows, which are (entity, directed relation, answer), by variant."""
+
+    split: Split
+    rows: Ints
+    ranks: dict[str, Ranks]
+    of: int
+    """How many rows the split has. More than are here means a sample, or answers that a restriction rules out."""
+
+
+def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
+    return sample_queries(graph.directed(graph.asked(split)), sample)
+
+
+def open_base(entry: ModelEntry, graph: Graph, shelf: StoreShelf, device: str) -> Base:
+    arrays = shelf.store.get(entry.vectors)
+    entities, relations = (arrays[name].astype(np.float32, copy=False) for name in ("entities", "relations"))
+    if (len(entities), len(relations)) != (len(graph.entities), 2 * len(graph.relations)):
+        raise shelf.store.damaged("a model's vectors do not belong to its graph")
+    return Base(graph, Embeddings(score_function(entry.function), entities, relations, device), entry.unit)
+
+
+def open_signal(name: str, entry: SignalEntry, base: Base, shelf: StoreShelf) -> Signal:
+    try:
+        kind = SIGNALS[name]
+        settings = kind.settings_type.model_validate(entry.settings)
+    except (KeyError, ValidationError):
+        raise shelf.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
+    reference = None if entry.reference is None else entry.reference.model_dump()
+    return kind(base, settings, Fitted(shelf.store.get(entry.arrays), entry.shared, reference), shelf)
+
+
+class Model:
+    def __init__(
+        self, name: str, entry: ModelEntry, graph: Graph, shelf: StoreShelf, device: str, may_download: bool
+    ) -> None:
+        self.name, self.entry, self.graph, self.shelf = name, entry, graph, shelf
+        self.function = score_function(entry.function)
+        self.title = self.function.title if name == entry.function else name
+        self.tuned = entry.variants.get(RERANKED, ZERO)
+        self._device, self._may_download = device, may_download
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        base = open_base(self.entry, self.graph, self.shelf, self._device)
+        signals = {name: open_signal(name, entry, base, self.shelf) for name, entry in self.entry.signals.items()}
+        for signal in signals.values():
+            signal.may_download = self._may_download
+        return Reranker(base, signals)
+
+    @cached_property
+    def explorer(self) -> Explorer:
+        return Explorer(self.reranker)
+
+    @cached_property
+    def saved(self) -> Arrays:
+        return {} if self.entry.results is None else self.shelf.store.get(self.entry.results)
+
+    def sheet(
+        self,
+        entity: int,
+        relation: int,
+        last: Split = "train",
+        answer: int | None = None,
+        allowed: Mask | None = None,
+        descriptions: Mapping[int, str] | None = None,
+    ) -> Sheet:
+        """Known answers of the splits up to `last` are filtered, all but `answer`."""
+        filtered = self.reranker.known(last).answers(entity, relation)
+        wanted = NOBODY
+        if answer is not None:
+            wanted, filtered = np.array([answer]), np.union1d(filtered, [answer])
+        question = Question(entity, relation, filtered, wanted, allowed, descriptions or {})
+        return self.reranker.sheets([question], partial=True)[0]
+
+    def predict(self, sheet: Sheet, weights: Weights) -> Prediction:
+        return Prediction(self.reranker.base, sheet, self.reranker.values(weights, sheet.question.relation))
+
+    def chances(self, sheet: Sheet, weights: Weights) -> dict[int, float]:
+        """The leading candidates' probabilities. They are withheld wherever the ranking is not the calibrated one."""
+        question, coefficients = sheet.question, self.saved.get("calibration")
+        tuned, given = (self.reranker.values(each, question.relation) for each in (self.tuned, weights))
+        custom = any(tuned.get(key, 0) != given.get(key, 0) for key in WEIGHTS if key in sheet.columns)
+        off_target = self.graph.target not in (None, question.relation % len(self.graph.relations))
+        if coefficients is None or custom or off_target or question.allowed is not None or question.descriptions:
+            return {}
+        if len(question.filtered) > len(self.reranker.base.train.answers(question.entity, question.relation)):
+            sheet = self.sheet(question.entity, question.relation)
+        if sheet.missing.keys() & self.tuned.signals():
+            return {}
+        best, features = leaders(self.reranker, sheet, tuned)
+        return dict(zip(best.tolist(), probability(coefficients, features).tolist(), strict=True))
+
+    def has_results(self, split: Split) -> bool:
+        return f"ranks.{split}" in self.saved
+
+    def results(
+        self, split: Split, weights: Weights | None = None, allowed: Mask | None = None, progress: Progress = silent
+    ) -> Results:
+        """The saved ranks of every variant. With other weights or a restriction, the base's and those weights' anew."""
+        if split == "train" or not self.has_results(split):
+            cause = (
+                "a model is not measured on what it was trained on"
+                if split == "train"
+                else "the graph has no such facts"
+            )
+            raise UserError(f"There are no {split} metrics: {cause}.")
+        rows, total = held_out_rows(self.graph, split, self.entry.sample), 2 * len(self.graph.asked(split))
+        if allowed is None and weights in (None, self.tuned):
+            saved = self.saved[f"ranks.{split}"].astype(np.float64)
+            return Results(split, rows, dict(zip(self.entry.variants, saved, strict=True)), total)
+        if allowed is not None and not len(rows := rows[allowed[rows[:, 2]]]):
+            raise UserError(f"No {split} answer is among the allowed candidates, so there is nothing to measure.")
+        ranks = self.reranker.ranks(rows, split, [ZERO, self.tuned if weights is None else weights], allowed, progress)
+        return Results(split, rows, {BASE: ranks[0], RERANKED: ranks[1]}, total)

@@ -1,0 +1,48 @@
+"""An open workspace: one graph and the models trained on it."""
+
+import threading
+from pathlib import Path
+
+from kgcore.errors import UserError
+from kgcore.rerank.weights import ZERO, Weights
+from kgcore.workspace.graphs import open_graph
+from kgcore.workspace.model import Model
+from kgcore.workspace.notes import Presets, Reviews
+from kgcore.workspace.places import locate, notes_folder
+from kgcore.workspace.store import Store, StoreShelf
+
+
+class Workspace:
+    """A snapshot: a later build does not change it. Models load on first use, and threads may share it."""
+
+    def __init__(self, where: str | Path, device: str = "cpu", may_download: bool = True) -> None:
+        self.store = Store(locate(where))
+        self.manifest = self.store.manifest()
+        self.graph = open_graph(self.store, self.manifest.graph)
+        self.presets, self.reviews = Presets(notes_folder(self.store.folder)), Reviews(notes_folder(self.store.folder))
+        self._shelf = StoreShelf(self.store, self.manifest.shared)
+        self._how = device, may_download
+        self._models: dict[str, Model] = {}
+        self._lock = threading.Lock()
+
+    def model(self, name: str | None = None) -> Model:
+        """Without a name, the first that was built."""
+        entries = self.manifest.models
+        if not entries:
+            raise UserError(f"{self.store.folder} has no finished model yet. Run its build again to resume it.")
+        name = name or next(iter(entries))
+        if name not in entries:
+            raise UserError(f'This workspace has no model called "{name}". It has: {", ".join(entries)}.')
+        with self._lock:
+            if name not in self._models:
+                self._models[name] = Model(name, entries[name], self.graph, self._shelf, *self._how)
+            return self._models[name]
+
+    def weights(self, model: Model, preset: str | None = None, edits: Weights = ZERO) -> Weights:
+        """The tuned weights, a saved preset or one of the model's variants, with `edits` on top."""
+        if preset is None:
+            return model.tuned.edited(edits)
+        choices = model.entry.variants | self.presets.all()
+        if preset not in choices:
+            raise UserError(f'There is no preset called "{preset}". Choose from: {", ".join(choices)}.')
+        return choices[preset].edited(edits)
