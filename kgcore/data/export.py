@@ -87,6 +87,15 @@ def read_queries(path: str | Path, graph: Graph, options: TableOptions = DEFAULT
     return queries
 
 
+def read_names(path: str | Path) -> list[str]:
+    """The lines of a list of candidates."""
+    from kgcore.data.readers.sources import File
+
+    if not (names := [line for line in File.at(path).text(None, []).split("\n") if line.strip()]):
+        raise UserError(f"{path} lists no candidates. Give one id or name a line.")
+    return names
+
+
 def _as_text(value: Any) -> Any:
     return FORMULA.sub("'", value) if isinstance(value, str) else value
 

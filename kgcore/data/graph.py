@@ -47,7 +47,7 @@ class Graph:
     """Each split is a read-only [facts, 3] array of (head, relation, tail) positions.
 
     No fact stands twice, within a split or across them. `target` is the one relation that the user asks about, if
-    any. `notes` say what loading changed or could not do.
+    any. `notes` say what loading changed or could not do. `split_here` names the splits that were carved out of train.
     """
 
     name: str
@@ -59,6 +59,7 @@ class Graph:
     target: int | None = None
     notes: tuple[str, ...] = ()
     credit: str = ""
+    split_here: tuple[Split, ...] = ()
 
     def __post_init__(self) -> None:
         for split in SPLITS:

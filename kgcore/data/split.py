@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kgcore.data.assemble import fact_keys
-from kgcore.data.graph import Graph, Ints, Mask
+from kgcore.data.graph import SPLITS, Graph, Ints, Mask
 from kgcore.data.options import ImportOptions
 from kgcore.data.wording import counted
 from kgcore.errors import UserError
@@ -44,7 +44,7 @@ def split(graph: Graph, options: ImportOptions, with_test: bool = True) -> Graph
     sides = 2 if with_test else 1
     side = _deal(turn, pairs.asked, size, sides)[pairs.of_fact]
     test = graph.test if sides == 1 else facts[side == 2]
-    result = replace(graph, train=facts[side == 0], valid=facts[side == 1], test=test)
+    result = replace(graph, train=facts[side == 0], valid=facts[side == 1], test=test, split_here=SPLITS[1 : 1 + sides])
     return replace(result, notes=(*graph.notes, *_notes(result, options, size, sides, bool((turn < NEVER).any()))))
 
 

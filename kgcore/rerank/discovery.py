@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints
+from kgcore.data.graph import Floats, Ints, Mask
 from kgcore.metrics.summary import query_ids, scrambled
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
@@ -106,7 +106,12 @@ class Explorer:
         return fit_logistic(features, np.concatenate([part.happened for part in parts]), shares)
 
     def suggest(
-        self, queries: Ints, weights: Weights, coefficients: np.ndarray | None, progress: Progress = silent
+        self,
+        queries: Ints,
+        weights: Weights,
+        coefficients: np.ndarray | None,
+        allowed: Mask | None,
+        progress: Progress = silent,
     ) -> list[Suggestion]:
         """The queries' leaders that are in no split, strongest first. A fact found from both ends stands once."""
         reranker, weights = self.reranker, without_text(weights)
@@ -127,7 +132,7 @@ class Explorer:
             ]
 
         rows = np.column_stack([queries, np.full(len(queries), -1)])
-        found = reranker.each(one, rows, "train", weights.signals(), progress=progress, stage="Searching")
+        found = reranker.each(one, rows, "train", weights.signals(), allowed, progress, "Searching")
         distinct: dict[tuple[int, int, int], Suggestion] = {}
         for each in sorted((each for own in found for each in own), key=lambda each: -each.strength):
             distinct.setdefault(reranker.base.triple(each.entity, each.relation, each.candidate), each)

@@ -16,9 +16,9 @@ from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, Step, silent
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint
-from kgcore.training.workers import leaders_view
 from kgcore.training.settings import Check, Training
 from kgcore.training.tables import Tables
+from kgcore.training.workers import leaders_view
 
 # Early stopping looks at a fixed sample of validation rows, smaller where each row scores very many entities.
 CHECK_ROWS = 3000

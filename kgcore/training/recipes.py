@@ -86,13 +86,13 @@ def _paper(graph: Graph, function: ScoreFunction) -> Training:
         ours: dict[str, Any] = {
             "dimensions": 100,
             "margin": 1,
-            "learning_rate": 1e-3,
+            "learning_rate": 5e-3,
             "init": "uniform",
             "init_scale": 0.1,
         }
         return Training(loss="margin", negatives=1, unit_entities=True, **ours, **common)
     # The learning rate, the batch and the L2 weight are our picks from the prototype paper's grid. θ is ours.
-    common |= {"learning_rate": 5e-3, "l2": 1e-3}
+    common |= {"learning_rate": 5e-3, "l2": 1e-5}
     is_complex = isinstance(getattr(function, "inner", function), ComplEx)
     common |= {"init": "normal", "init_scale": 0.05, "clip": 1} if is_complex else {"init": "xavier"}
     if function.family == "typed":

@@ -10,9 +10,9 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
 from kgcore.training.batches import Batch
 from kgcore.training.hardware import product_dtype
-from kgcore.training.workers import add_up, my_share
 from kgcore.training.losses import LOSSES, Forward
 from kgcore.training.settings import Training
+from kgcore.training.workers import add_up, my_share
 
 
 class Tables:

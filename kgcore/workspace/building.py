@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -47,10 +46,11 @@ def build(
     store, device = Store(Path(out).expanduser()), pick_device(request.device)
     if store.folder.resolve() == DEMO_FOLDER and not request.compact:
         raise UserError("The shipped demo is read-only. Give --out another folder.")
-    plan(graph, replace(request, overwrite=True), {})  # A wrong option is reported before any folder is made.
+    if not store.manifest_path.exists():
+        plan(graph, request, {})  # A wrong option is reported before any folder is made.
     with store.writing():
         manifest, other_graph = start(store, graph, request)
-        if brought is not None and (name := request.name or request.model) in manifest.models:
+        if brought is not None and (name := request.called) in manifest.models:
             if not request.overwrite:
                 raise UserError(f'The workspace has a model "{name}". Ask to overwrite it, or give another name.')
             models = {key: entry for key, entry in manifest.models.items() if key != name}

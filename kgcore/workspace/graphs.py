@@ -14,7 +14,13 @@ COLUMNS = [field.name for field in fields(Labels)]
 
 
 def save_graph(store: Store, graph: Graph, shipped_demo: bool = False) -> GraphEntry:
-    about = {"name": graph.name, "target": graph.target, "notes": graph.notes, "credit": graph.credit}
+    about = {
+        "name": graph.name,
+        "target": graph.target,
+        "notes": graph.notes,
+        "credit": graph.credit,
+        "split_here": graph.split_here,
+    }
     if shipped_demo:
         return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": "demo"})
     files = GraphFiles(
@@ -39,7 +45,9 @@ def open_graph(store: Store, entry: GraphEntry) -> Graph:
         ((part < 0) | (part >= [len(entities), len(relations), len(entities)])).any() for part in (train, valid, test)
     ):
         raise store.damaged("a fact names an entity or a relation that it does not have")
-    return Graph(entry.name, entities, relations, train, valid, test, entry.target, entry.notes, entry.credit)
+    return Graph(
+        entry.name, entities, relations, train, valid, test, entry.target, entry.notes, entry.credit, entry.split_here
+    )
 
 
 def _save_labels(store: Store, labels: Labels) -> str:

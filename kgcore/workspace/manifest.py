@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
+from kgcore.data.graph import Split
 from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
 from kgcore.training.settings import Check, Training
@@ -34,6 +35,7 @@ class GraphEntry(Entry):
     target: int | None = None
     notes: tuple[str, ...] = ()
     credit: str = ""
+    split_here: tuple[Split, ...] = ()
 
 
 class SignalEntry(Entry):

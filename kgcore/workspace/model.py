@@ -1,8 +1,9 @@
 """One model of a workspace, loaded: its reranker, its tuned weights and its saved results."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from pydantic import ValidationError
@@ -22,6 +23,7 @@ from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals import SIGNALS, WEIGHTS
 from kgcore.signals.signal import NOBODY, Arrays, Base, Fitted, Question, Sheet, Signal
 from kgcore.workspace.manifest import BASE, RERANKED, ModelEntry, SignalEntry
+from kgcore.workspace.maps import Map
 from kgcore.workspace.store import StoreShelf
 
 
@@ -67,6 +69,7 @@ class Model:
         self.title = self.function.title if name == entry.function else name
         self.tuned = entry.variants.get(RERANKED, ZERO)
         self._device, self._may_download = device, may_download
+        self._maps: dict[str, Map] = {}
 
     @cached_property
     def reranker(self) -> Reranker:
@@ -92,6 +95,7 @@ class Model:
         answer: int | None = None,
         allowed: Mask | None = None,
         descriptions: Mapping[int, str] | None = None,
+        only: Collection[str] | None = None,
     ) -> Sheet:
         """Known answers of the splits up to `last` are filtered, all but `answer`."""
         filtered = self.reranker.known(last).answers(entity, relation)
@@ -99,7 +103,7 @@ class Model:
         if answer is not None:
             wanted, filtered = np.array([answer]), np.union1d(filtered, [answer])
         question = Question(entity, relation, filtered, wanted, allowed, descriptions or {})
-        return self.reranker.sheets([question], partial=True)[0]
+        return self.reranker.sheets([question], only, partial=True)[0]
 
     def predict(self, sheet: Sheet, weights: Weights) -> Prediction:
         return Prediction(self.reranker.base, sheet, self.reranker.values(weights, sheet.question.relation))
@@ -108,31 +112,51 @@ class Model:
         """The leading candidates' probabilities. They are withheld wherever the ranking is not the calibrated one."""
         question, coefficients = sheet.question, self.saved.get("calibration")
         tuned, given = (self.reranker.values(each, question.relation) for each in (self.tuned, weights))
-        custom = any(tuned.get(key, 0) != given.get(key, 0) for key in WEIGHTS if key in sheet.columns)
+        side = self.reranker.base.side(question.relation)
+        custom = any(
+            tuned.get(key, 0) != given.get(key, 0) for key, weight in WEIGHTS.items() if weight.side in (None, side)
+        )
         off_target = self.graph.target not in (None, question.relation % len(self.graph.relations))
         if coefficients is None or custom or off_target or question.allowed is not None or question.descriptions:
             return {}
         if len(question.filtered) > len(self.reranker.base.train.answers(question.entity, question.relation)):
-            sheet = self.sheet(question.entity, question.relation)
+            sheet = self.sheet(question.entity, question.relation, only=self.tuned.signals())
         if sheet.missing.keys() & self.tuned.signals():
             return {}
         best, features = leaders(self.reranker, sheet, tuned)
         return dict(zip(best.tolist(), probability(coefficients, features).tolist(), strict=True))
 
-    def has_results(self, split: Split) -> bool:
+    @property
+    def map_methods(self) -> list[str]:
+        """Empty until the build has drawn the map."""
+        if self.entry.map is None:
+            return []
+        return ["umap", "pca"] if "entities" in self._map_arrays else ["pca"]
+
+    @cached_property
+    def _map_arrays(self) -> Arrays:
+        return {} if self.entry.map is None else self.shelf.store.get(self.entry.map)
+
+    def map(self, method: str | None = None) -> Map:
+        if not self.map_methods:
+            raise UserError(
+                "This model has no map yet: it is the last stage of a build. Let the build finish, or resume it."
+            )
+        method = method or self.map_methods[0]
+        return self._maps.setdefault(method, Map(self.reranker.base, self._map_arrays, method))
+
+    def has_results(self, split: str) -> bool:
         return f"ranks.{split}" in self.saved
 
     def results(
-        self, split: Split, weights: Weights | None = None, allowed: Mask | None = None, progress: Progress = silent
+        self, split: str, weights: Weights | None = None, allowed: Mask | None = None, progress: Progress = silent
     ) -> Results:
         """The saved ranks of every variant. With other weights or a restriction, the base's and those weights' anew."""
-        if split == "train" or not self.has_results(split):
-            cause = (
-                "a model is not measured on what it was trained on"
-                if split == "train"
-                else "the graph has no such facts"
-            )
-            raise UserError(f"There are no {split} metrics: {cause}.")
+        if split not in ("valid", "test"):
+            raise UserError(f"Metrics are measured on the valid or the test split, not on {split!r}.")
+        split = cast(Split, split)
+        if not self.has_results(split):
+            raise UserError(f"There are no {split} metrics, since the graph holds out no {split} facts.")
         rows, total = held_out_rows(self.graph, split, self.entry.sample), 2 * len(self.graph.asked(split))
         if allowed is None and weights in (None, self.tuned):
             saved = self.saved[f"ranks.{split}"].astype(np.float64)

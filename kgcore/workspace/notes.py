@@ -27,7 +27,9 @@ class Review(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Book(Generic[Content]):
+class Book(Generic[Content]):
+    """A JSON file that several processes may add to."""
+
     path: Path
     shape: TypeAdapter[Content]
     empty: bytes
@@ -50,7 +52,7 @@ class _Book(Generic[Content]):
 
 class Presets:
     def __init__(self, folder: Path) -> None:
-        self._book = _Book(folder / "presets.json", TypeAdapter(dict[str, Weights]), b"{}")
+        self._book = Book(folder / "presets.json", TypeAdapter(dict[str, Weights]), b"{}")
 
     def all(self) -> dict[str, Weights]:
         return self._book.read()
@@ -73,7 +75,7 @@ class Presets:
 
 class Reviews:
     def __init__(self, folder: Path) -> None:
-        self._book = _Book(folder / "reviews.json", TypeAdapter(list[Review]), b"[]")
+        self._book = Book(folder / "reviews.json", TypeAdapter(list[Review]), b"[]")
 
     def all(self) -> dict[tuple[str, str, str], Decision]:
         return {(review.head, review.relation, review.tail): review.decision for review in self._book.read()}

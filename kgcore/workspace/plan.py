@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,27 +18,31 @@ from kgcore.training.settings import Training
 from kgcore.workspace.manifest import ModelEntry
 
 Chosen = TypeVar("Chosen", bound=BaseModel)
-MapMethod = Literal["umap", "pca"]
+DEFAULT_MODEL = "complex"
 
 
 @dataclass(frozen=True)
 class Request:
     """None keeps what the model already has, or else takes the recipe's choice."""
 
-    model: str = "complex"
+    model: str | None = None
     name: str | None = None
     """What the workspace calls the model, where it holds several of one kind."""
-    recipe: Recipe | None = None
+    recipe: str | None = None
     signals: Sequence[str] | None = None
     seed: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Overrides, such as `epochs`, `text.k` or `tuner`."""
     sample: int | None = None
-    map: MapMethod = "umap"
+    map: str = "umap"
     device: str = "auto"
     overwrite: bool = False
     compact: bool = False
     """Keep vectors in fp16, and refer to the demo graph without holding it."""
+
+    @property
+    def called(self) -> str:
+        return self.name or self.model or DEFAULT_MODEL
 
 
 @dataclass(frozen=True)
@@ -58,15 +62,14 @@ class Plan:
 
 
 def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Plan:
-    name = request.name or request.model
+    name = request.called
     old = models.get(name)
-    # A model that is named and exists keeps its score function.
-    function = (
-        old.function if old and request.name in (None, name) and request.model in ("complex", name) else request.model
-    )
+    function = request.model or (old.function if old else DEFAULT_MODEL)
+    if request.map not in ("umap", "pca"):
+        raise UserError(f"There is no map called {request.map!r}. Choose umap or pca.")
     if request.recipe not in (None, "fast", "best", "paper"):
         raise UserError(f"There is no recipe called {request.recipe!r}. Choose from: fast, best, paper.")
-    recipe = request.recipe or (old.recipe if old and old.recipe != "imported" else "fast")
+    recipe = cast(Recipe, request.recipe or (old.recipe if old and old.recipe != "imported" else "fast"))
     seed = request.seed if request.seed is not None else old.seed if old else 0
     overrides = _by_part(request.settings)
     training = _overridden(recipes.training(graph, score_function(function), recipe), overrides[""], "")

@@ -1,0 +1,42 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kgcore.errors import UserError
+
+Source = Annotated[str, Argument(help="demo, a benchmark's name, a file, a folder, an archive or a saved mapping.")]
+Where = Annotated[str, Argument(help="demo, or a workspace's folder.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, help="Of the automatic split and of training. 0 by default.")]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as epochs=20 or text.k=5.")
+]
+Out = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx, .parquet or .json file.")]
+Top = Annotated[int, Option(min=1, help="How many to show.")]
+
+Model = Annotated[str | None, Option(help="The workspace's first, by default.")]
+Preset = Annotated[str | None, Option(help="Saved weights, in place of the tuned ones.")]
+Weight = Annotated[list[str] | None, Option("--weight", metavar="NAME=VALUE", help="Such as mu=0.5 or lambda=0.")]
+Type = Annotated[list[str] | None, Option("--type", help="Allow only candidates of this type.")]
+Candidates = Annotated[Path | None, Option(help="Allow only the candidates in this file, one id or name a line.")]
+
+Separator = Annotated[str | None, Option(help="A character, or tab, comma, semicolon, pipe or space.")]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")]
+Encoding = Annotated[str | None, Option(help="Of text files, such as cp1252.")]
+Sheet = Annotated[str | None, Option(help="Of a workbook.")]
+Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="By name, or by number from 1.")]
+Target = Annotated[str | None, Option(help="The relation that splitting, stopping, tuning and metrics follow.")]
+ColdStart = Annotated[str | None, Option(help="head or tail: hold out all target facts of such entities.")]
+Holdout = Annotated[float | None, Option(help="The share of facts for each of valid and test.")]
+DescribedOnly = Annotated[bool, Option("--described-only", help="Drop entities that have no description.")]
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    if wrong := [item for item in given or () if "=" not in item]:
+        raise UserError(f"{option} {wrong[0]}: write it as NAME=VALUE.")
+    return {key.strip(): value for key, _, value in (item.partition("=") for item in given or ())}

@@ -1,0 +1,76 @@
+"""What commands print. Results go to standard output and all else to standard error, with users' text kept as text."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from kgcore.data.export import printable
+from kgcore.progress import Progress, Step
+
+REDRAW_SECONDS = 0.1
+
+
+def show(text: str) -> None:
+    print(printable(text).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def show_json(content: Mapping[str, Any]) -> None:
+    # An interval from a single query is infinite, which JSON cannot spell.
+    print(json.dumps(json.loads(json.dumps(content), parse_constant=lambda name: None), indent=1))
+
+
+def show_table(rows: Sequence[Mapping[str, Any]], markdown: bool = False) -> None:
+    if not rows:
+        return show("Nothing found.")
+    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    if markdown:
+        cells.insert(1, ["---"] * len(cells[0]))
+        return show("\n".join(f"| {' | '.join(line)} |" for line in cells))
+    widths = [min(48, max(map(len, column))) for column in zip(*cells, strict=True)]
+    pads = [str.ljust if isinstance(value, str) else str.rjust for value in rows[0].values()]
+    for line in cells:
+        show("  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip())
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal, and in a log a line for each stage and validation check."""
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bar
+
+    console, stage, note, drawn = Console(stderr=True), "", "", 0.0
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+
+        def progress(step: Step) -> None:
+            nonlocal stage, note, drawn, task
+            if step.stage != stage:
+                stage, note, drawn = step.stage, "", 0.0
+                bar.remove_task(task)
+                task = bar.add_task(printable(stage), total=None)
+                if not console.is_terminal:
+                    tell(stage)
+            if step.mrr is not None:
+                note = f"  epoch {step.done:g}: validation MRR {step.mrr:.3f}"
+                if not console.is_terminal:
+                    tell(note)
+            if time.monotonic() - drawn > REDRAW_SECONDS:
+                bar.update(task, description=printable(stage + note), completed=step.done, total=step.total)
+                drawn = time.monotonic()
+
+        yield progress

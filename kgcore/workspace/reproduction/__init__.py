@@ -1,0 +1,1 @@
+"""The papers' tables: their printed figures, and the runs that set ours beside them."""
