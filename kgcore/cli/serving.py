@@ -41,6 +41,7 @@ def app(
         flags += [
             "--server.address=0.0.0.0",
             "--browser.serverAddress=localhost",
+            "--server.maxUploadSize=1",
             *(f"--server.allowedHosts={name}" for name in names),
         ]
         for address in addresses:

@@ -20,7 +20,7 @@ BATCH_SCORES = 1 << 23
 BATCH_QUERIES = 256
 
 
-def rank_from(ahead: Ranks | int, level: Ranks | int) -> Ranks | float:
+def rank_from(ahead: Ints | int, level: Ints | int) -> Ranks | float:
     """The rank of an answer with that many rivals ahead of it and level with it. Ties take the mean rank."""
     return 1 + ahead + level / 2
 

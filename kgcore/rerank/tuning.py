@@ -41,10 +41,18 @@ def grid(block: Sequence[Weight]) -> dict[str, np.ndarray]:
 
 
 def tune(
-    graph: Graph, rows: Ints, contests: Sequence[Contest], signals: Collection[str], tuner: Tuner = "cautious"
+    graph: Graph,
+    rows: Ints,
+    contests: Sequence[Contest],
+    signals: Collection[str],
+    tuner: Tuner = "cautious",
+    held: Weights | None = None,
 ) -> Weights:
-    """Search each block in turn with the others held, then again while that still moves the shared weights."""
-    weights, order = ZERO, blocks(signals)
+    """Search each block in turn with the others held, then again while that still moves the shared weights.
+
+    Given `held` weights, only those that each relation has its own of are searched.
+    """
+    weights, order = held or ZERO, [block for block in blocks(signals) if held is None or block[0].side]
     shared = [block for block in order if block[0].side is None]
     for block in order + (shared if len(order) > 1 else []) + (shared if len(shared) > 1 else []):
         weights = weights.edited(_search(graph, rows, contests, block, weights, tuner))

@@ -84,11 +84,12 @@ class Prototypes(Signal):
             sheet.columns.update(self.columns(sheet.question.relation))
 
 
-def prototypes(base: Base, variant: Variant) -> Floats:
-    """[directed relations, ·]. A relation with no training facts gets zeros."""
+def prototypes(base: Base, variant: Variant, relations: Sequence[int] | None = None) -> Floats:
+    """Of the given directed relations, or of all. A relation with no training facts gets zeros."""
     vectors = base.embeddings.entities
-    means = np.zeros((2 * len(base.graph.relations), vectors.shape[1]), np.float32)
-    for relation in range(len(means)):
+    every = range(2 * len(base.graph.relations))
+    means = np.zeros((len(every), vectors.shape[1]), np.float32)
+    for relation in every if relations is None or variant == "learned" else relations:
         members, counts = np.unique(base.train.of_relation(relation), return_counts=True)
         if variant in ("top5", "dpp"):
             frequent = np.argsort(-counts, kind="stable")[: DPP_POOL if variant == "dpp" else REPRESENTATIVES]
@@ -96,7 +97,8 @@ def prototypes(base: Base, variant: Variant) -> Floats:
             members = members[diverse(vectors[members], counts[frequent])] if variant == "dpp" else members
             counts = np.ones(len(members), np.int64)
         means[relation] = (counts / max(1, counts.sum())).astype(np.float32) @ vectors[members]
-    return _learned(base, means) if variant == "learned" else means
+    means = _learned(base, means) if variant == "learned" else means
+    return means if relations is None else means[list(relations)]
 
 
 def diverse(vectors: Floats, counts: Ints) -> list[int]:

@@ -14,7 +14,19 @@ from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.signals.evidence import network
 from kgcore.signals.pretrained import SENTENCE_ENCODER
 from kgcore.signals.shortlist import admit
-from kgcore.signals.signal import Base, Column, Fitted, Fitting, Reference, Settings, Sheet, Shelf, Signal, Weight
+from kgcore.signals.signal import (
+    Base,
+    Column,
+    Fitted,
+    Fitting,
+    Question,
+    Reference,
+    Settings,
+    Sheet,
+    Shelf,
+    Signal,
+    Weight,
+)
 
 if TYPE_CHECKING:
     from kgcore.signals.evidence.features import Gathered, Gatherer
@@ -80,6 +92,16 @@ class Evidence(Signal):
                 rules = self.from_shelf("rules")
                 self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, rules, text, head)
             return self._gatherer
+
+    def warm_up(self) -> None:
+        """Load all that a new query needs."""
+        entity, relation, _ = self.base.graph.train[0].tolist()
+        question = Question(entity, relation, self.base.train.answers(entity, relation))
+        list(
+            self.gatherer.gather(
+                [question], list(self.base.embeddings.scores(np.array([entity]), np.array([relation]))), 1
+            )
+        )
 
     @cached_property
     def _validation_queries(self) -> set[int]:

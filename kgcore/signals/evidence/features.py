@@ -74,7 +74,9 @@ class Scorer:
 
 
 class Gatherer:
-    def __init__(self, base: Base, steps: int, linked: bool, rules: Arrays, text: Arrays | None, head: Arrays | None):
+    def __init__(
+        self, base: Base, steps: int, linked: bool, rules: Arrays, text: Arrays | None, head: Arrays | None
+    ) -> None:
         self.base, self.linked, self.rules = base, linked, rules
         self.links = lay_out(base.graph, rules["mentions"])
         self.steps = paths.usable_steps(self.links, steps)

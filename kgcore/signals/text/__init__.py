@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from kgcore.data.graph import Graph
-from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded
+from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded, load_pretrained
 from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import (
     NOBODY,
@@ -101,6 +101,9 @@ class Text(Signal):
     @property
     def needs_download(self) -> bool:
         return not is_downloaded(self.settings.encoder, self.revision)
+
+    def download(self) -> None:
+        load_pretrained("AutoModel", self.settings.encoder, self.revision)
 
     def pair(self, entity: int, relation: int, candidate: int, edits: Mapping[int, str]) -> Pair:
         """A triple reads the same whichever of its ends was asked for."""

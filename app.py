@@ -1,0 +1,21 @@
+"""Rerank Lab. Start it with `streamlit run app.py`, or `kgcore app`."""
+
+import sys
+from pathlib import Path
+
+import streamlit as st
+
+# In an installed copy, `pages` lies beside this file and nowhere on the import path.
+sys.path.insert(0, str(Path(__file__).parent))
+
+PAGES = ("predict", "tune", "prototypes", "evaluate", "discover", "learn", "data")
+
+
+def main() -> None:
+    from pages.widgets.frame import run
+
+    pages = [st.Page(f"pages/{name}.py", title=name.capitalize(), default=name == PAGES[0]) for name in PAGES]
+    run(st.navigation(pages, position="top"))
+
+
+app = st.App(main)

@@ -1,0 +1,30 @@
+"""Rebuild the shipped demo: `python -m kgcore.workspace.demo FOLDER`. Run it again to resume."""
+
+import sys
+from pathlib import Path
+
+from kgcore.data.demo import demo_graph
+from kgcore.progress import Step
+from kgcore.signals import SIGNALS
+from kgcore.workspace.building import build
+from kgcore.workspace.plan import Request
+
+MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
+# Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
+SETTINGS = {"dimensions": 80, "text.pairs": 26_000}
+
+
+def rebuild(folder: Path) -> None:
+    graph, stages = demo_graph(), [""]
+
+    def progress(step: Step) -> None:
+        if step.stage != stages[-1]:
+            stages.append(step.stage)
+            print(step.stage, file=sys.stderr, flush=True)
+
+    for model in MODELS:
+        build(graph, folder, Request(model, signals=list(SIGNALS), settings=SETTINGS, compact=True), progress)
+
+
+if __name__ == "__main__":
+    rebuild(Path(sys.argv[1]))

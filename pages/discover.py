@@ -1,0 +1,114 @@
+"""The facts that the graph most likely lacks, to accept or reject."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from kgcore.data.export import to_csv_bytes
+from kgcore.rerank import discovery
+from kgcore.rerank.weights import Weights
+from kgcore.workspace import exports
+from kgcore.workspace.asking import Setup
+from kgcore.workspace.model import Model
+from pages.widgets import querying, served
+from pages.widgets.frame import heading, open_query
+from pages.widgets.pickers import candidate_limits, entity_picker, preset_picker, relation_picker
+from pages.widgets.text import say
+
+SHOWN = 20
+KEPT = 500
+
+
+@st.cache_resource(max_entries=16, hash_funcs=served.BY_MODEL, show_spinner="Searching…")
+def search(
+    model: Model, entity: int | None, relation: int | None, weights: str, limits: Any, _allowed: Any
+) -> tuple[list[discovery.Suggestion], int, int]:
+    found, searched, of = Setup(model, Weights.read(weights), _allowed).discover(entity, relation)
+    return found[:KEPT], searched, of
+
+
+visit = heading("Discover", "The most likely facts that are in no split of the graph.")
+workspace, model, state = visit.workspace, visit.model, st.session_state
+graph, query = workspace.graph, querying.opening_query(visit)
+entity = relation = None
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    scope = st.segmented_control(
+        "Scope",
+        ["An entity", "A relation", "The whole graph"],
+        default="A relation",
+        required=True,
+        label_visibility="collapsed",
+    )
+    with st.container():
+        if scope == "An entity":
+            entity = graph.entities.position.get(
+                state.get("discover_entity", ""), graph.entities.position[query.entity]
+            )
+            entity_picker(
+                "discover_find", "Entity", entity, lambda new: state.update(discover_entity=graph.entities.ids[new])
+            )
+        elif scope == "A relation":
+            relation = graph.relations.position.get(
+                state.get("discover_relation", ""), graph.relations.position[query.relation]
+            )
+            relation_picker(
+                visit, "discover_box", graph.relations.ids[relation], lambda id_: state.update(discover_relation=id_)
+            )
+    preset_picker(visit)
+    candidate_limits(visit)
+
+found, searched, of = search(
+    model, entity, relation, visit.weights.model_dump_json(), (visit.types, visit.listed), visit.allowed
+)
+calibrated = bool(found) and found[0].probability is not None
+meaning = (
+    f"Chance: {discovery.EVENT}"
+    if calibrated
+    else "No chances are shown: they were not calibrated for these weights or queries."
+)
+say(
+    f"Searched the {searched:,} most promising of {of:,} plausible queries, without the cross-encoder. {meaning}",
+    "quiet",
+)
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    page = st.number_input("Page", 1, max(1, -(-len(found) // SHOWN)), label_visibility="collapsed", width=120)
+    shown = found[(page - 1) * SHOWN : page * SHOWN]
+    table = exports.suggestions(workspace, Setup(model, visit.weights, visit.allowed), shown)
+    decided = exports.reviews(workspace)
+    downloads: dict[str, tuple[str, pd.DataFrame]] = {
+        "suggestions": ("These suggestions", table),
+        "decisions": (f"{len(decided):,} decisions", decided),
+    }
+    for name, (label, frame) in downloads.items():
+        st.download_button(
+            label, to_csv_bytes(frame), f"{name}.csv", "text/csv", icon=":material/download:", on_click="ignore"
+        )
+    if served.read_only():
+        say("This app is shared, so decisions cannot be saved.", "quiet")
+if not found:
+    say("Nothing to suggest here.", "info")
+
+for each, row in zip(shown, table.to_dict("records"), strict=True):
+    fact, key = (row["head id"], row["relation id"], row["tail id"]), f"{each.entity}.{each.relation}.{each.candidate}"
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        if calibrated:
+            with st.container(width=48):
+                say(f"{row['probability']:.0%}" if row["probability"] >= 0.005 else "<1%", "heading")
+        with st.container(gap=None):
+            say(f"{row['head']} → {row['relation']} → {row['tail']}", "heading")
+            say(row["reason"] or "The embeddings suggest it; no single path or similar fact stands out.", "quiet")
+        for decision, verb in (("accepted", "Accept"), ("rejected", "Reject")):
+            taken = row["decision"] == decision
+            st.button(
+                decision.capitalize() if taken else verb,
+                key=f"{decision}.{key}",
+                type="primary" if taken else "secondary",
+                disabled=served.read_only(),
+                on_click=None if served.read_only() else workspace.reviews.decide,
+                args=(fact, None if taken else decision),
+            )
+        if st.button("Inspect", key=f"inspect.{key}", type="tertiary"):
+            open_query((each.entity, each.relation), focus=each.candidate)

@@ -1,0 +1,129 @@
+"""A close look at one candidate, and at two side by side."""
+
+import streamlit as st
+
+from kgcore.rerank.prediction import Prediction
+from kgcore.signals import SIGNALS
+from kgcore.workspace.explaining import reasons_for, text_read
+from kgcore.workspace.likeness import Likeness
+from pages.widgets import colours, sketches
+from pages.widgets.text import bars, question, say
+from pages.widgets.visit import Visit
+
+REASONS = 5
+LONGEST_DESCRIPTION = 2000
+STATUS = {"known": "a training fact", "held out": "a held-out fact", "new": "not a known fact"}
+
+
+def details(visit: Visit, prediction: Prediction, entity: int, show_answer: bool) -> None:
+    graph, asked, found = visit.workspace.graph, prediction.sheet.question, prediction.candidate(entity)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            say(question(graph, asked.entity, asked.relation, found.name), "heading")
+            status = f"This is {STATUS[found.status]}. " if show_answer or found.status == "known" else ""
+            barred = asked.allowed is not None and not asked.allowed[entity]
+            ranks = (
+                "It is not among the allowed candidates."
+                if barred
+                else f"Rank {found.base_rank:,g} before, {found.rank:,g} after."
+            )
+            say(f"{status}{ranks} Id: {found.id}", "quiet")
+        st.button(
+            "Unpin" if entity in visit.pins else "Pin to compare",
+            icon=":material/push_pin:",
+            on_click=_pin,
+            args=(visit, entity),
+        )
+        st.button("Close", on_click=setattr, args=(visit, "focus", None))
+    say(visit.descriptions.get(entity, graph.entities.descriptions[entity]) or "It has no description.")
+    left, right = st.columns([3, 2], gap="large")
+    with right:
+        _text(visit, prediction, entity)
+        say("Closeness to the prototype", "heading")
+        members, others = Likeness.of(visit.model, asked.relation).above(entity)
+        side = prediction.base.side(asked.relation)
+        say(
+            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and {others:.0%} of all other entities."
+        )
+    with left:
+        _why(visit, prediction, entity)
+        say("Its neighbourhood", "heading")
+        count = sketches.neighbourhood(graph, entity, asked.entity)
+        say(f"{min(count, sketches.NEIGHBOURS)} of its {count:,} training facts.", "quiet")
+
+
+def _pin(visit: Visit, entity: int) -> None:
+    visit.pins = [pin for pin in visit.pins if pin != entity] if entity in visit.pins else [*visit.pins, entity][-2:]
+
+
+def _why(visit: Visit, prediction: Prediction, entity: int) -> None:
+    say("Why graph evidence lifts it", "heading")
+    if "evidence" not in visit.model.entry.signals:
+        return say("This model has no graph evidence.", "quiet")
+    with st.spinner("Tracing paths…"):
+        reasons = reasons_for(visit.model, prediction, entity)[:REASONS]
+    if not reasons:
+        used = prediction.weights.get("mu") and prediction.columns["mu"][entity]
+        return say(
+            "No single path or similar fact stands out."
+            if used
+            else "It does not: this candidate gets nothing from it.",
+            "quiet",
+        )
+    if any(reason.edges for reason in reasons):
+        sketches.grounds(visit.workspace.graph, prediction.sheet.question.entity, entity, reasons)
+    say("\n".join(f"•  {reason.text}" for reason in reasons))
+    say(
+        "Solid lines are training facts; dashed ones come from text or likeness. Only evidence that the ranker leaned on is listed.",
+        "quiet",
+    )
+
+
+def _text(visit: Visit, prediction: Prediction, entity: int) -> None:
+    say("What the cross-encoder read", "heading")
+    if "text" not in visit.model.entry.signals:
+        return say("This model has no text signal.", "quiet")
+    if read := text_read(visit.model, prediction, entity):
+        say("\n".join(read[0]), "quote")
+        say(f"It answered p = {read[1]:.3f}.")
+    else:
+        say("Nothing: it reads only the few leading candidates.", "quiet")
+    labels = visit.workspace.graph.entities
+    ends = {prediction.sheet.question.entity: "The query entity's description"} | {
+        entity: "The candidate's description"
+    }
+    with st.expander("Edit a description and rescore"), st.form(f"edit.{entity}", border=False):
+        typed = {
+            end: st.text_area(
+                label,
+                visit.descriptions.get(end, labels.descriptions[end])[:LONGEST_DESCRIPTION],
+                max_chars=LONGEST_DESCRIPTION,
+            )
+            for end, label in ends.items()
+        }
+        st.caption("Only the cross-encoder reads the edit, and only for you.")
+        if st.form_submit_button("Rescore"):
+            edited = visit.descriptions | typed
+            visit.descriptions = {
+                end: text for end, text in edited.items() if text != labels.descriptions[end][:LONGEST_DESCRIPTION]
+            }
+            st.rerun()
+    if visit.descriptions:
+        st.button("Undo my edits", on_click=visit.descriptions.clear)
+
+
+def duel(visit: Visit, prediction: Prediction) -> None:
+    if len(visit.pins) < 2:
+        return say(
+            f"{visit.workspace.graph.entities.names[visit.pins[0]]} is pinned. Pin a second candidate to compare them.",
+            "info",
+        )
+    winner, loser = sorted(map(prediction.candidate, visit.pins), key=lambda found: -found.score)
+    say(f"Why {winner.name} beats {loser.name}, by {winner.score - loser.score:.2f}", "heading")
+    leads = [("Base model", winner.base_score - loser.base_score, colours.BASE)]
+    leads += [
+        (SIGNALS[name].title, value - loser.contributions[name], colours.SIGNAL[name])
+        for name, value in winner.contributions.items()
+    ]
+    bars(leads, f"for {loser.name}", f"for {winner.name}")
+    st.button("Unpin both", on_click=visit.pins.clear)

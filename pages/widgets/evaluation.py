@@ -1,0 +1,296 @@
+"""The sections of the Evaluate page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kgcore.data.export import to_csv_bytes
+from kgcore.data.graph import Split
+from kgcore.errors import UserError
+from kgcore.metrics.ranks import Ranks, filtered_ranks
+from kgcore.rerank import calibration
+from kgcore.rerank.baselines import BASELINES
+from kgcore.rerank.weights import Weights
+from kgcore.workspace import reports
+from kgcore.workspace.manifest import BASE, RERANKED
+from kgcore.workspace.model import Model, Results
+from kgcore.workspace.reproduction.printed import TABLES
+from kgcore.workspace.reproduction.records import beside_printed
+from pages.widgets import charts, colours, querying
+from pages.widgets.frame import open_query
+from pages.widgets.served import BY_MODEL, model_key
+from pages.widgets.text import question, say
+from pages.widgets.visit import Visit
+
+CEILINGS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+BASELINE_SCORES = 60_000_000
+MOST_GROUPS = 25
+
+
+@st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner="Ranking the held-out queries…")
+def _results(model: Model, split: Split, weights: str, limits: tuple[Any, ...], _allowed: Any) -> Results:
+    return model.results(split, Weights.read(weights), _allowed)
+
+
+@st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner="Ranking with the baselines…")
+def baseline_ranks(
+    model: Model, split: Split, name: str, rows: np.ndarray, limits: tuple[Any, ...] = (), _allowed: Any = None
+) -> Ranks:
+    scorer, barred = (
+        BASELINES[name](model.graph),
+        0 if _allowed is None else np.where(_allowed, 0, -np.inf).astype(np.float32),
+    )
+    return filtered_ranks(
+        lambda entities, relations: scorer(entities, relations) + barred, rows, model.reranker.known(split)
+    )
+
+
+def table(frame: pd.DataFrame, name: str, select: bool = False, **options: Any) -> int | None:
+    """With its CSV export. Returns the position of the selected row."""
+    digits = {
+        column: st.column_config.NumberColumn(format="%.3f")
+        for column in frame.select_dtypes("float")
+        if "rank" not in str(column)
+    }
+    event = st.dataframe(
+        frame,
+        hide_index=True,
+        column_config=digits,
+        on_select="rerun" if select else "ignore",
+        selection_mode="single-row",
+        **options,
+    )
+    st.download_button(
+        "CSV",
+        lambda: to_csv_bytes(frame),
+        f"{name}.csv",
+        "text/csv",
+        key=f"csv.{name}",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+    return next(iter(event.selection.rows), None) if select else None
+
+
+@dataclass(frozen=True)
+class View:
+    visit: Visit
+    split: Split
+    metric: str
+
+    @property
+    def _limits(self) -> tuple[Any, ...]:
+        return self.visit.types, self.visit.listed
+
+    def results_of(self, model: Model, weights: Weights) -> Results:
+        return _results(model, self.split, weights.model_dump_json(), self._limits, self.visit.allowed)
+
+    @cached_property
+    def results(self) -> Results:
+        return self.results_of(self.visit.model, self.visit.weights)
+
+    def models(self) -> None:
+        workspace, frames, traces = self.visit.workspace, [], []
+        for name in workspace.manifest.models:
+            if (model := workspace.model(name)).has_results(self.split):
+                results = self.results if name == self.visit.model_name else self.results_of(model, model.tuned)
+                frames.append(reports.variants(results, self.metric).assign(model=model.title))
+        rows = self.results.rows
+        # A stride keeps the baselines quick on large graphs. Their `queries` say how many were ranked.
+        some = slice(None, None, 1 + len(rows) * len(workspace.graph.entities) // BASELINE_SCORES)
+        for name in BASELINES:
+            ranks = baseline_ranks(self.visit.model, self.split, name, rows[some], self._limits, self.visit.allowed)
+            figures = reports.figures(ranks, self.results.ranks[BASE][some], rows[some], self.metric)
+            frames.append(pd.DataFrame([{"variant": BASE, "queries": len(ranks), **figures, "model": name}]))
+        frame = pd.concat(frames, ignore_index=True)
+        for variant, own in frame.groupby("variant", sort=False):
+            if not str(variant).startswith("without"):
+                bars = {"x": list(map(charts.label, own["model"])), "y": own[self.metric], "name": variant}
+                traces.append(
+                    go.Bar(
+                        **bars,
+                        error_y={"array": own["margin"], "color": colours.BASE, "thickness": 1},
+                        marker_color=colours.of_variant(str(variant)),
+                    )
+                )
+        charts.draw(traces, "models", 300, y=self.metric, xaxis_type="category")
+        say(
+            f"Margins are 95% intervals of {self.metric}. Gain is paired against each model's own base (baselines: against {self.visit.model.title}), with its p-value.",
+            "quiet",
+        )
+        table(frame[["model", *frame.columns.drop("model")]], "models")
+
+    def ablation(self) -> None:
+        frame, ranks = reports.variants(self.results, self.metric), self.results.ranks
+        left, right = st.columns(2, gap="large")
+        with left:
+            say("What each signal adds", "heading")
+            rest = frame[frame["variant"] != BASE]
+            charts.interval_bars(
+                list(rest["variant"]),
+                rest["gain"],
+                rest["gain margin"],
+                "ablation",
+                f"gain in {self.metric} over the base",
+            )
+            shortlist = (
+                " Text's shortlist stays the one that the other signals drew."
+                if len(self.visit.model.entry.signals) > 1 and "text" in self.visit.model.entry.signals
+                else ""
+            )
+            say(f"Each set of signals has its own tuned weights.{shortlist}", "quiet")
+        with right:
+            say("The ceiling: recall at k", "heading")
+            lines = {
+                label: (CEILINGS, [float((ranks[label] <= k).mean()) for k in CEILINGS]) for label in (RERANKED, BASE)
+            }
+            charts.curves(
+                lines, "ceiling", "k", "answers within the top k", 290, xaxis_type="log", yaxis_tickformat=".0%"
+            )  # type: ignore[arg-type]
+            say(
+                f"Reordering the base model's top 10 cannot take Hits@1 past {(ranks[BASE] <= 10).mean():.3f}. Only finding new candidates can.",
+                "quiet",
+            )
+        table(frame, "ablation")
+
+    def breakdown(self) -> None:
+        graph, results = self.visit.workspace.graph, self.results
+        by = (
+            st.segmented_control(
+                "By", reports.BREAKDOWNS, default="relation", required=True, label_visibility="collapsed"
+            )
+            or "relation"
+        )
+        frame = reports.breakdown(graph, results, by, self.metric)
+        frame = frame.sort_values("queries", ascending=False, ignore_index=True) if by == "relation" else frame
+        shown, key = frame.head(MOST_GROUPS), f"{model_key(self.visit.model)}{self.split}{by}{len(results.rows)}"
+        left, right = st.columns([2, 3], gap="medium")
+        with left:
+            places = {
+                "tickvals": list(range(len(shown))),
+                "ticktext": [charts.label(str(name), 30) for name in shown[by]],
+                "autorange": "reversed",
+            }
+            traces = [
+                go.Bar(x=shown[label], name=label, orientation="h", marker_color=colours.of_variant(label))
+                for label in (BASE, RERANKED)
+            ]
+            charts.draw(traces, "breakdown", 100 + 30 * len(shown), self.metric, yaxis=places)
+        with right:
+            group = table(frame, "breakdown", True, key=f"groups{key}")
+        inside = (
+            np.arange(len(results.rows))
+            if group is None
+            else np.flatnonzero(reports.groups(graph, results.rows, by) == frame[by][group])
+        )
+        say(
+            f"{len(inside):,} queries"
+            + (". Select a group above to narrow them." if group is None else f" of {frame[by][group]}."),
+            "heading",
+        )
+        say("Select a query to open it in Predict.", "quiet")
+        listed = reports.queries(
+            graph, Results(self.split, results.rows[inside], {k: results.ranks[k][inside] for k in (BASE, RERANKED)}, 0)
+        )
+        columns = [name for name in listed.columns if not name.endswith(" id")]
+        if (row := table(listed, "queries", True, key=f"queries{key}{group}", column_order=columns)) is not None:
+            self.visit.show_test |= self.split == "test"
+            open_query(results.rows[inside[row]].tolist())
+
+    def two_models(self) -> None:
+        visit, workspace = self.visit, self.visit.workspace
+        others = [name for name in workspace.manifest.models if name != visit.model_name]
+        if not others:
+            return say("This workspace has one model. Add another on the Data page to compare them.", "info")
+        query = querying.opening_query(visit)
+        querying.query_bar(visit, query)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            other = st.selectbox(
+                "Against",
+                others,
+                format_func=lambda name: f"Against {workspace.model(name).title}",
+                label_visibility="collapsed",
+                width=240,
+            )
+            querying.jump_buttons(visit)
+        asked, (answer, last) = query.positions(workspace.graph), querying.held_out(visit, query)
+        say(question(workspace.graph, *asked), "heading")
+        for column, model in zip(st.columns(2), (visit.model, workspace.model(other)), strict=True):
+            prediction = model.predict(model.sheet(*asked, last, answer, visit.allowed), model.tuned)
+            with column:
+                own = None if answer is None else prediction.candidate(answer)
+                say(model.title + (f": {own.name} goes from rank {own.base_rank:,g} to {own.rank:,g}" if own else ""))
+                for why in prediction.sheet.missing.values():
+                    say(why, "quiet")
+                rows = [
+                    {"rank": c.rank, "name": c.name, "base rank": c.base_rank, "status": c.status}
+                    for c in prediction.candidates(10)
+                ]
+                st.dataframe(rows, hide_index=True)
+
+    def reliability(self) -> None:
+        if (bins := self.visit.model.saved.get(f"reliability.{self.split}")) is None:
+            raise UserError(
+                "This model has no probabilities: there were too few right and wrong validation answers to calibrate on."
+            )
+        left, right = st.columns(2, gap="large")
+        with left:
+            lines: Any = {"top answers": (bins[:, 1], bins[:, 2]), "perfect": ([0, 1], [0, 1])}
+            charts.curves(lines, "reliability", "the chance that was stated", "the share that was right", 400)
+        with right:
+            st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
+            fitted = " They are also the queries that the calibration was fitted on." if self.split == "valid" else ""
+            say(
+                f"{calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} distinct queries, under the tuned weights.{fitted}"
+            )
+            table(
+                pd.DataFrame({"answers": bins[:, 0].astype(int), "stated": bins[:, 1], "right": bins[:, 2]}),
+                "reliability",
+            )
+
+    def training(self) -> None:
+        workspace = self.visit.workspace
+        trained = {
+            workspace.model(name).title: entry.checks
+            for name, entry in workspace.manifest.models.items()
+            if entry.checks
+        }
+        if not trained:
+            return say("No model here was trained with validation checks.", "info")
+        lines: Any = {title: ([c.epoch for c in checks], [c.mrr for c in checks]) for title, checks in trained.items()}
+        charts.curves(lines, "training", "epoch", "validation MRR of the base model, on a sample")
+        table(
+            pd.DataFrame(
+                {"model": title} | check.model_dump() for title, checks in trained.items() for check in checks
+            ),
+            "training",
+            height=220,
+        )
+
+    def papers(self) -> None:
+        with st.container(horizontal=True):
+            name = st.selectbox("Table", list(TABLES), format_func=lambda key: TABLES[key].title, width=260)
+            metric, side = st.selectbox("Measure", TABLES[name].measures[::-1], format_func=", ".join, width=200)
+        table(pd.DataFrame(beside_printed(name, metric, side)), name)
+        say(
+            f"Test figures with 95% intervals, from: kgcore reproduce {name}. Gains are paired, over our own base. "
+            "Training is capped in time, and docs/results.md lists each departure from the papers.",
+            "quiet",
+        )
+
+
+SECTIONS: dict[str, Callable[[View], None]] = {
+    "Models": View.models,
+    "Signals": View.ablation,
+    "Breakdown": View.breakdown,
+    "Two models": View.two_models,
+    "Calibration": View.reliability,
+    "Training": View.training,
+    "Papers": View.papers,
+}

@@ -1,0 +1,50 @@
+"""Showing users' text. Markdown would make links, images and maths of it, so it only goes out as escaped HTML."""
+
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from kgcore.data.graph import Graph, Labels
+
+
+def say(
+    text: str,
+    style: Literal["plain", "lead", "quiet", "title", "heading", "info", "warning", "error", "quote"] = "plain",
+) -> None:
+    role = {"title": "heading", "heading": "heading", "error": "alert", "warning": "status"}.get(style)
+    attributes = f' role="{role}"' if role else ""
+    st.html(f'<div class="rl-{style}"{attributes}>{escape(text)}</div>')
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def question(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
+    is_head, position = divmod(relation, len(graph.relations))
+    ends = [graph.entities.names[entity], answer][:: -1 if is_head else 1]
+    return f"{ends[0]} → {graph.relations.names[position]} → {ends[1]}"
+
+
+def distinct_names(labels: Labels) -> dict[str, str]:
+    """Names by id. A select box goes by what it shows, so namesakes get their ids too."""
+    counts = Counter(labels.names)
+    return {
+        id_: name if counts[name] == 1 else f"{name} ({id_})"
+        for id_, name in zip(labels.ids, labels.names, strict=True)
+    }
+
+
+def bars(values: Sequence[tuple[str, float, str]], left: str, right: str) -> None:
+    """(label, value, colour) as bars on either side of zero."""
+    scale = 50 / (max(abs(value) for _, value, _ in values) or 1)
+    rows = "".join(
+        f'<span>{escape(label)}</span><span class="track"><i style="background:{colour};width:{abs(value) * scale:.1f}%;'
+        f'left:{50 + min(0, value) * scale:.1f}%"></i></span><span>{value:+.2f}</span>'
+        for label, value, colour in values
+    )
+    ends = f'<span></span><span class="ends"><span>← {escape(left)}</span><span>{escape(right)} →</span></span><span></span>'
+    st.html(f'<div class="rl-bars">{ends}{rows}</div>')
