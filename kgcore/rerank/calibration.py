@@ -17,7 +17,7 @@ from kgcore.signals.shortlist import among
 from kgcore.signals.signal import Sheet
 
 EVENT = (
-    "The chance that a candidate is a held-out fact, for a query that is known to have at least one. "
+    "how likely a candidate is to be a held-out fact, for a query that is known to have at least one. "
     "True facts that the graph never recorded count as misses."
 )
 LEADERS = 10

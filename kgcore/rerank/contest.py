@@ -24,8 +24,8 @@ class Contest:
     keys: tuple[str, ...]
     rows: Ints
     """Indices into the rows that it was made from."""
-    settled: Ranks
-    """Each row's rank among the rivals that are not contested."""
+    settled: Ints
+    """How many rivals are ahead of each row's answer under all weights."""
     starts: Ints
     leads: Floats
     """[1 + keys, rivals] each rival's lead over the answer, in the base score and then in each column."""
@@ -42,16 +42,16 @@ class Contest:
             leads = grid[first : first + size] @ self.leads
             ahead, level = np.add.reduceat((leads > 0).view(np.uint8), self.starts, axis=1, dtype=np.int32), leads == 0
             ties = np.add.reduceat(level.view(np.uint8), self.starts, axis=1, dtype=np.int32) if level.any() else 0
-            ranks[first : first + size] = self.settled - 1 + rank_from(ahead, ties)
+            ranks[first : first + size] = rank_from(self.settled + ahead, ties)
         return ranks
 
 
 def contests(
     reranker: Reranker, rows: Ints, last: Split, pool: int | None = None, progress: Progress = silent
 ) -> Iterator[Contest]:
-    """Exact within the sliders' range. With a `pool`, rivals far down are held where the base model puts them."""
+    """Exact within the sliders' range. With a `pool`, rivals far down are left out, which flatters only ranks that count for little."""
 
-    def entries(sheet: Sheet, askers: Ints) -> tuple[int, tuple[str, ...], Ints, list[tuple[float, Floats]]]:
+    def entries(sheet: Sheet, askers: Ints) -> tuple[int, tuple[str, ...], Ints, list[tuple[int, Floats]]]:
         return sheet.question.relation, tuple(sheet.columns), askers, _contested(sheet, rows[askers, 2], pool)
 
     found = reranker.each(entries, rows, last, progress=progress, stage="Scoring validation queries")
@@ -62,13 +62,12 @@ def contests(
         yield Contest(relation, keys, np.concatenate(askers), np.array(settled), starts, np.concatenate(leads, axis=1))
 
 
-def _contested(sheet: Sheet, answers: Ints, pool: int | None) -> list[tuple[float, Floats]]:
+def _contested(sheet: Sheet, answers: Ints, pool: int | None) -> list[tuple[int, Floats]]:
     count, filtered = len(sheet.base), sheet.question.filtered
     most = np.array([WEIGHTS[key].most for key in sheet.columns], np.float32)
     inside = np.ones(count, bool) if pool is None else _pool(sheet, pool)
     inside[filtered] = False
-    rivals, outside = np.flatnonzero(inside), sheet.base.copy()
-    outside[rivals], outside[filtered] = -np.inf, -np.inf
+    rivals = np.flatnonzero(inside)
     table = np.vstack([sheet.base, *(column.dense(count) for column in sheet.columns.values())])
     theirs, never = table.take(rivals, axis=1), np.zeros((len(table), 1), np.float32)
     never[0] = -1
@@ -79,10 +78,7 @@ def _contested(sheet: Sheet, answers: Ints, pool: int | None) -> list[tuple[floa
             if column.entities is not None and column.given(answer) is not column:
                 leads[row, rivals.searchsorted(column.entities[-1])] = -table[row, answer]
         least, utmost = leads[0] + most @ leads[1:].clip(max=0), leads[0] + most @ leads[1:].clip(min=0)
-        own = sheet.base[answer]
-        ahead = np.count_nonzero(least > 0) + np.count_nonzero(outside > own)
-        settled = float(rank_from(int(ahead), int(np.count_nonzero(outside == own))))
-        found.append((settled, np.hstack([never, leads[:, (least <= 0) & (utmost >= 0)]])))
+        found.append((int(np.count_nonzero(least > 0)), np.hstack([never, leads[:, (least <= 0) & (utmost >= 0)]])))
     return found
 
 

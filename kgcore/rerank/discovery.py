@@ -16,7 +16,7 @@ from kgcore.signals.shortlist import among
 from kgcore.signals.signal import Sheet
 
 EVENT = (
-    "The share of suggestions like this one that turned out to be validation facts. Validation holds only a small "
+    "the share of suggestions like this one that turned out to be validation facts. Validation holds only a small "
     "part of what is true, so read it as a floor."
 )
 # A relation suits an entity when this share of the entities in one of its roles have that relation too.

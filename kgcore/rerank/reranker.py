@@ -33,7 +33,8 @@ class Reranker:
         return weights.of(ids[relation % len(ids)])
 
     @cached_property
-    def _references(self) -> dict[str, Weights]:
+    def references(self) -> dict[str, Weights]:
+        """For each signal, the frozen weights of the ranking that its shortlist comes from."""
         return {name: Weights.read(signal.fitted.reference or {}) for name, signal in self.signals.items()}
 
     def sheets(
@@ -43,11 +44,11 @@ class Reranker:
         entities, relations = np.array([(question.entity, question.relation) for question in questions]).T
         sheets = list(map(Sheet, questions, self.base.embeddings.scores(entities, relations)))
         needed = set(self.signals if only is None else only)
-        needed.update(*(reference.signals() for name, reference in self._references.items() if name in needed))
+        needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
         for name, signal in self.signals.items():
             if name not in needed:
                 continue
-            frozen = self._references[name]
+            frozen = self.references[name]
             try:
                 signal.fill(
                     sheets, lambda sheet, frozen=frozen: sheet.scores(self.values(frozen, sheet.question.relation))

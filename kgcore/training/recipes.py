@@ -12,8 +12,8 @@ from kgcore.training.settings import Training
 Recipe = Literal["fast", "best", "paper"]
 # Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
 SPARSE = 5
-# Operations that a run may spend: about 100 s and 15 minutes of two laptop cores.
-BUDGET = {"fast": 7e12, "best": 6e13}
+# Operations that a run may spend: about 2 and 10 minutes of two laptop cores.
+BUDGET = {"fast": 1.1e13, "best": 6e13}
 TABLE_NUMBERS = 160_000_000
 
 

@@ -7,6 +7,7 @@ from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
 from kgcore.signals import SIGNALS
 from kgcore.workspace.building import build
+from kgcore.workspace.places import PAPERS_ONLY
 from kgcore.workspace.plan import Request
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
@@ -24,6 +25,9 @@ def rebuild(folder: Path) -> None:
 
     for model in MODELS:
         build(graph, folder, Request(model, signals=list(SIGNALS), settings=SETTINGS, compact=True), progress)
+    # The same ComplEx with only the papers' two rerankers, so that text reads a shortlist that evidence never touched.
+    request = Request(MODELS[0], PAPERS_ONLY, signals=["prototypes", "text"], settings=SETTINGS, compact=True)
+    build(graph, folder, request, progress)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
     clarity = -abs(np.maximum(before, after) - 7) - 4 * (rows[:, 1] >= len(model.graph.relations))
     # Where every signal helps, every slider has something to show.
     for label, ranks in results.ranks.items():
-        clarity += 3 * (ranks < before) * label.endswith(" alone")
+        clarity += 3 * (ranks < before) * (" alone" in label)
     clarity += np.log2(model.graph.degrees[rows[:, 2]].clip(1, 64)) / 2
     order = np.argsort(-clarity, kind="stable")
     return rows[order[chosen[kind][order]] if kind in chosen else order]

@@ -12,6 +12,7 @@ from kgcore.training.settings import Check, Training
 FORMAT = 1
 KIND = "rerank-lab workspace"
 BASE, RERANKED = "base", "reranked"
+BORROWED = " (shared shortlist)"
 
 # A file of `objects/`, named by the hash of its content. The pattern keeps a stranger's manifest inside its folder.
 Object = Annotated[str, Field(pattern=r"^[0-9a-f]{24}\.(safetensors|parquet)$")]

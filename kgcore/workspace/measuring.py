@@ -11,7 +11,7 @@ from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, tune
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.signal import Arrays
-from kgcore.workspace.manifest import BASE, RERANKED, ModelEntry
+from kgcore.workspace.manifest import BASE, BORROWED, RERANKED, ModelEntry
 from kgcore.workspace.model import held_out_rows
 
 TUNING_QUERIES = 30_000
@@ -42,7 +42,12 @@ def tuned_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) ->
     names = list(reranker.signals)
     alone = {f"{name} alone": [name] for name in names if len(names) > 1}
     left_out = {f"without {name}": [other for other in names if other != name] for name in names if len(names) > 2}
-    return {BASE: ZERO} | _tuned(reranker, entry, alone | left_out | {RERANKED: names}, progress)
+    # A shortlist never changes with the weights, so a signal that is switched off may still have drawn another's.
+    subsets = {
+        label + BORROWED * any(reranker.references[name].signals() - set(signals) for name in signals): signals
+        for label, signals in (alone | left_out).items()
+    }
+    return {BASE: ZERO} | _tuned(reranker, entry, subsets | {RERANKED: names}, progress)
 
 
 def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:

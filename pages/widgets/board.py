@@ -17,7 +17,7 @@ from pages.widgets.text import shortened
 
 MOST_CANDIDATES = 3000
 DESCRIBED = 250
-CHIPS = 6
+CHIPS = 3
 
 
 def _packed(values: np.ndarray) -> str:

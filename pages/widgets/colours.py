@@ -13,4 +13,4 @@ SIGNAL = dict(zip(SIGNALS, cycle(PALETTE), strict=False))
 
 
 def of_variant(label: str) -> str:
-    return BASE if label == "base" else SIGNAL.get(label.removesuffix(" alone"), RERANKED)
+    return BASE if label == "base" else SIGNAL.get(label.partition(" alone")[0], RERANKED)

@@ -18,7 +18,7 @@ from kgcore.rerank import calibration
 from kgcore.rerank.baselines import BASELINES
 from kgcore.rerank.weights import Weights
 from kgcore.workspace import reports
-from kgcore.workspace.manifest import BASE, RERANKED
+from kgcore.workspace.manifest import BASE, BORROWED, RERANKED
 from kgcore.workspace.model import Model, Results
 from kgcore.workspace.reproduction.printed import TABLES
 from kgcore.workspace.reproduction.records import beside_printed
@@ -56,7 +56,7 @@ def table(frame: pd.DataFrame, name: str, select: bool = False, **options: Any) 
     digits = {
         column: st.column_config.NumberColumn(format="%.3f")
         for column in frame.select_dtypes("float")
-        if "rank" not in str(column)
+        if not str(column).endswith(" rank")
     }
     event = st.dataframe(
         frame,
@@ -139,19 +139,16 @@ class View:
                 "ablation",
                 f"gain in {self.metric} over the base",
             )
-            shortlist = (
-                " Text's shortlist stays the one that the other signals drew."
-                if len(self.visit.model.entry.signals) > 1 and "text" in self.visit.model.entry.signals
-                else ""
-            )
-            say(f"Each set of signals has its own tuned weights.{shortlist}", "quiet")
+            shared = " A shared shortlist was drawn with all signals, so the absent ones still helped to find candidates."
+            borrowed = any(label.endswith(BORROWED) for label in ranks)
+            say(f"Each set of signals has its own tuned weights.{shared * borrowed}", "quiet")
         with right:
             say("The ceiling: recall at k", "heading")
             lines = {
                 label: (CEILINGS, [float((ranks[label] <= k).mean()) for k in CEILINGS]) for label in (RERANKED, BASE)
             }
             charts.curves(
-                lines, "ceiling", "k", "answers within the top k", 290, xaxis_type="log", yaxis_tickformat=".0%"
+                lines, "ceiling", "k", "answers within the top k", 290, xaxis={"type": "log", "tickvals": CEILINGS}, yaxis_tickformat=".0%"
             )  # type: ignore[arg-type]
             say(
                 f"Reordering the base model's top 10 cannot take Hits@1 past {(ranks[BASE] <= 10).mean():.3f}. Only finding new candidates can.",
@@ -247,7 +244,7 @@ class View:
             st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
             fitted = " They are also the queries that the calibration was fitted on." if self.split == "valid" else ""
             say(
-                f"{calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} distinct queries, under the tuned weights.{fitted}"
+                f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} distinct queries, under the tuned weights.{fitted}"
             )
             table(
                 pd.DataFrame({"answers": bins[:, 0].astype(int), "stated": bins[:, 1], "right": bins[:, 2]}),

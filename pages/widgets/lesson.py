@@ -14,6 +14,7 @@ from kgcore.signals.signal import NOBODY, Sheet
 from kgcore.workspace.examples import examples
 from kgcore.workspace.manifest import BASE, RERANKED
 from kgcore.workspace.model import Model
+from kgcore.workspace.places import PAPERS_ONLY
 from kgcore.workspace.workspace import Workspace
 from pages.widgets.board import board
 from pages.widgets.evaluation import baseline_ranks
@@ -78,8 +79,9 @@ class Lesson:
         return prediction
 
     def _sum(self, key: str, signal: str, slider: str, kind: str, term: str) -> None:
-        row = _swayed(self.model, signal, slider, kind)
-        prediction = self._show(key, self.model, row, slider)
+        model = self.model if signal == "evidence" else self.demo.model(PAPERS_ONLY)
+        row = _swayed(model, signal, slider, kind)
+        prediction = self._show(key, model, row, slider)
         found, weight = prediction.candidate(row[2]), prediction.weights.get(slider, 0)
         st.latex(
             rf"\text{{answer's score}} = \text{{base}} + \{slider} \cdot {term} = {found.base_score:.2f} + {weight:.2f} \cdot "
@@ -97,7 +99,7 @@ class Lesson:
     def embeddings(self) -> None:
         name = st.selectbox(
             "Score function",
-            list(self.demo.manifest.models),
+            [name for name in self.demo.manifest.models if name != PAPERS_ONLY],
             format_func=lambda name: self.demo.model(name).title,
             width=240,
         )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kgcore.signals.evidence.reasons import Reason
 
 NEIGHBOURS = 10
-LANE = 64
+LANE = 72
 
 
 def _draw(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.metrics.summary import fold_of, query_ids
@@ -53,6 +53,10 @@ class EvidenceSettings(Settings):
     """The most validation queries that the ranker is fitted on."""
     folds: int = Field(default=4, ge=2, le=20)
     epochs: PositiveInt = 6
+    learning_rate: PositiveFloat = 0.006
+    weight_decay: NonNegativeFloat = 0.1
+    second_opinion: bool = False
+    """Also train a TransE, whose mistakes differ from a product model's, and give the ranker its scores."""
 
 
 class Evidence(Signal):
@@ -70,7 +74,8 @@ class Evidence(Signal):
     @staticmethod
     def recipe(graph: Graph, name: str) -> EvidenceSettings:
         if name == "best":
-            return EvidenceSettings(k=150, walks=300_000, retrieval_rows=2_000_000, folds=8, epochs=10)
+            ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": 1}
+            return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000, "second_opinion": True})
         return EvidenceSettings()
 
     @classmethod
@@ -86,11 +91,8 @@ class Evidence(Signal):
             if self._gatherer is None:
                 from kgcore.signals.evidence.features import Gatherer
 
-                text, head = (
-                    self.from_shelf(role) if role in self.fitted.shared else None for role in ("text", "head")
-                )
-                rules = self.from_shelf("rules")
-                self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, rules, text, head)
+                parts = {role: self.from_shelf(role) for role in self.fitted.shared}
+                self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, parts)
             return self._gatherer
 
     def warm_up(self) -> None:

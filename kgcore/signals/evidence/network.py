@@ -5,7 +5,7 @@ so that tuning and calibration meet honest scores. Any other query gets the mean
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from kgcore.data.graph import Floats, Ints
 from kgcore.models.function import Array
 from kgcore.progress import Progress, Step
 from kgcore.signals.signal import Arrays
+
+if TYPE_CHECKING:
+    from kgcore.signals.evidence import EvidenceSettings
 
 HIDDEN, RELATION = (96, 48), 12
 BATCH = 48
@@ -51,11 +54,11 @@ def log_chance(arrays: Arrays, features: Floats, relation: int, fold: int | None
 
 
 def fit(
-    examples: Examples, relations: int, folds: int, epochs: int, seed: int, device: str, progress: Progress
+    examples: Examples, relations: int, settings: "EvidenceSettings", seed: int, device: str, progress: Progress
 ) -> Arrays:
     import torch
 
-    random = np.random.default_rng(seed)
+    random, folds, epochs = np.random.default_rng(seed), settings.folds, settings.epochs
     every = 1 + len(examples.used) // 2000
     sample = examples.features[::every][examples.used[::every] > 0].astype(np.float32)
     mean, deviation = sample.mean(0), np.where(sample.std(0) > 1e-6, sample.std(0), np.inf).astype(np.float32)
@@ -73,8 +76,8 @@ def fit(
         tensors = {name: torch.tensor(array, device=device, requires_grad=True) for name, array in net.items()}
         own = np.flatnonzero(examples.folds != fold)
         steps = max(60, epochs * len(own) // BATCH)
-        optimizer = torch.optim.AdamW(tensors.values(), weight_decay=0.1, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.15)
+        optimizer = torch.optim.AdamW(tensors.values(), weight_decay=settings.weight_decay, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.learning_rate, total_steps=steps, pct_start=0.15)
         for step, picked in enumerate(
             np.resize(np.concatenate([random.permutation(own) for _ in range(epochs)]), (steps, BATCH))
         ):

@@ -26,7 +26,7 @@ class Board {
     root.append(this.sliders.node, make("div", { class: "ranking" },
       make("div", { class: "summary" }, this.verdict, this.known),
       make("div", { class: "lists titles quiet" }, make("span", {}, "Before: the base model"), make("span"),
-        make("span", { class: "columns" }, make("span", {}, "After reranking"), make("span", {}, "Parts of the score"), this.chanceTitle)),
+        make("span", { class: "columns" }, make("span", {}, "After reranking"), make("span", {}, "What sets it apart (grey: base)"), this.chanceTitle)),
       make("div", { class: "lists" }, this.before, this.joins, this.after)));
   }
 
@@ -44,13 +44,25 @@ class Board {
     this.joins.setAttribute("viewBox", `0 0 100 ${this.height}`);
     this.sliders.update(data);
     this.before.replaceChildren(...this.first.map((i) =>
-      make("button", { class: this.classes(i), title: data.about[data.entities[i]] ?? "", onclick: () => this.send("picked", data.entities[i]) },
+      make("button", { class: this.classes(i), title: data.about[data.entities[i]] ?? "", onclick: () => this.pick(data.entities[i]) },
         make("span", { class: "rank" }, count(data.before[i])), make("span", { class: "cut" }, data.names[i]))));
     const chips = data.known.map(([entity, name, status]) =>
-      make("button", { class: "chip cut", onclick: () => this.send("picked", entity) }, `${name} · ${status}`));
+      make("button", { class: "chip", title: name, onclick: () => this.pick(entity) },
+        make("span", { class: "cut" }, name), make("span", { class: "quiet" }, status)));
     const more = data.moreKnown ? [make("span", { class: "quiet" }, `+${count(data.moreKnown)}`)] : [];
     this.known.replaceChildren(...(chips.length ? [make("span", { class: "quiet" }, "Not ranked:"), ...chips, ...more] : []));
     this.draw();
+  }
+
+  // The details open below the board, which on a small screen is out of sight.
+  pick(entity) {
+    this.send("picked", entity);
+    const reveal = (tries) => {
+      const panel = this.data.focus === entity && document.querySelector(".st-key-details");
+      if (!panel) return tries && setTimeout(reveal, 100, tries - 1);
+      if (panel.getBoundingClientRect().top > innerHeight - 200) panel.scrollIntoView({ behavior: "smooth" });
+    };
+    setTimeout(reveal, 200, 30);
   }
 
   classes(i) {
@@ -69,8 +81,13 @@ class Board {
     }
     const order = this.sliders.settled ? data.confirmed.map((entity) => data.entities.indexOf(entity)) : leaders(scores, data.rows);
     const rankOf = (i) => scores.reduce((rank, score) => rank + (score > scores[i]) + (score === scores[i]) / 2, 0.5);
-    const floor = Math.min(...order.map((i) => this.base[i])) - data.unit;
-    const parts = order.map((i) => this.parts(i, weights, floor));
+    const parts = order.map((i) => this.parts(i, weights));
+    // What all visible rows share cannot order them, so the bars leave most of it out.
+    parts[0]?.forEach((_, n) => {
+      const least = Math.min(...parts.map((own) => own[n].shown));
+      const shared = n ? Math.max(0, least - data.unit / 2) : least - data.unit / 2;
+      for (const own of parts) own[n].value = own[n].shown - shared;
+    });
     const reach = (sign) => Math.max(...parts.map((own) => own.reduce((sum, part) => sum + Math.max(0, sign * part.value), 0)));
     const [left, right] = [reach(-1), reach(1)];
     for (const [i, row] of this.rows) if (!order.includes(i)) { row.node.remove(); this.rows.delete(i); }
@@ -88,12 +105,11 @@ class Board {
     if (nodes.some((node, place) => this.after.children[place] !== node)) this.after.append(...nodes);
   }
 
-  parts(i, weights, floor) {
-    const parts = new Map([["base", { colour: this.data.baseColour, value: this.base[i] - floor, shown: this.base[i] }]]);
+  parts(i, weights) {
+    const parts = new Map([["base", { colour: this.data.baseColour, shown: this.base[i] }]]);
     for (const [key, column] of this.columns) {
       const [signal, colour] = this.data.signals[key];
-      const value = (parts.get(signal)?.value ?? 0) + (weights[key] ?? 0) * column[i];
-      parts.set(signal, { colour, value, shown: value });
+      parts.set(signal, { colour, shown: (parts.get(signal)?.shown ?? 0) + (weights[key] ?? 0) * column[i] });
     }
     return [...parts].map(([name, part]) => ({ name, ...part }));
   }
@@ -104,7 +120,7 @@ class Board {
     if (!this.rows.has(i)) {
       const row = Object.fromEntries(["rank", "move", "badge", "bar", "chance"].map((name) => [name, make("span", { class: name })]));
       row.about = make("span", { class: "quiet cut" });
-      row.node = make("button", { onclick: () => this.send("picked", entity) }, row.rank, row.move,
+      row.node = make("button", { onclick: () => this.pick(entity) }, row.rank, row.move,
         make("span", { class: "who" }, make("span", { class: "name" }, make("span", { class: "cut" }, data.names[i]), row.badge), row.about),
         row.bar, row.chance);
       this.rows.set(i, row);
@@ -146,7 +162,7 @@ class Board {
     // Below the board, only the engine knows all the rivals.
     const after = this.sliders.settled ? count(answer.after) : order.includes(i) ? count(rankOf(i)) : `below ${rows}`;
     this.verdict.replaceChildren("Held-out answer ",
-      make("button", { class: "cut", onclick: () => this.send("picked", answer.entity) }, answer.name),
+      make("button", { class: "cut", onclick: () => this.pick(answer.entity) }, answer.name),
       make("span", {}, ` rank ${count(answer.before)} → `, make("b", {}, after)));
   }
 }

@@ -17,14 +17,14 @@ class Sketch {
     const labels = edges.map(({ from, to, label }) => {
       const [[x1, y1], [x2, y2]] = [at(nodes[from]), at(nodes[to])];
       // Lines crowd together at the main entities, so a label keeps to the other end.
-      const share = 0.5 + 0.06 * (nodes[from].main - nodes[to].main);
+      const share = 0.5 + 0.02 * (nodes[from].main - nodes[to].main);
       const shown = label.length > 26 ? `…${label.slice(-25)}` : label;
-      return make("text", { class: "label", x: x1 + share * (x2 - x1), y: y1 + share * (y2 - y1) + (y1 === y2 ? -8 : 0) }, shown, make("title", {}, label));
+      return make("text", { class: "label", x: x1 + share * (x2 - x1), y: y1 + share * (y2 - y1) + (y1 !== y2 ? 0 : nodes[from].main && nodes[to].main ? -9 : 22) }, shown, make("title", {}, label));
     });
     const boxes = Object.values(nodes).map((node) =>
       make("g", { class: node.main ? "node main" : "node", transform: `translate(${at(node)})` }, make("title", {}, node.title),
         make("rect", { x: -halfWidth(node), y: -13, width: 2 * halfWidth(node), height: 26, rx: 13 }), make("text", {}, node.label)));
-    const height = Math.max(...Object.values(nodes).map((node) => node.y)) + 22;
+    const height = Math.max(...Object.values(nodes).map((node) => node.y)) + 32;
     this.root.replaceChildren(make("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": "A small graph" }, ...lines, ...labels, ...boxes));
   }
 }

@@ -58,13 +58,14 @@ class Sliders {
       make("button", { class: "link", "aria-label": `Set ${symbol} to ${label}`, onclick: () => this.set({ [key]: value }) }, label);
     return make("div", { class: note.startsWith("no") ? "slider idle" : "slider", style: `--tone:${colour}` },
       make("div", { class: "label" }, make("b", {}, symbol), make("span", { class: "cut" }, name), output),
-      make("div", { class: "track" }, input, reset(`tuned ${tuned}`, tuned), reset("0", 0)),
+      make("div", { class: "track" }, input, reset(`tuned ${tuned}`, tuned), reset("zero", 0)),
       make("div", { class: "quiet note" }, note));
   }
 
   show(key, value) {
     this.values[key] = value;
     this.parts[key].input.value = value;
+    this.parts[key].input.style.setProperty("--share", value / this.parts[key].input.max);
     this.parts[key].output.textContent = value.toFixed(2);
   }
 

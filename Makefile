@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check demo benchmarks
+
+run: .venv/.app
+	$(BIN)/streamlit run app.py
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2
+
+check: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Builds beside the shipped demo, so that a stopped run resumes and the old demo stays until the new one is whole.
+demo: .venv/.app
+	$(BIN)/python -m kgcore.workspace.demo artifacts/.next-demo
+	rm -rf artifacts/demo && mv artifacts/.next-demo artifacts/demo
+
+benchmarks: .venv/.dev
+	$(BIN)/pip install -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.app: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -r requirements.txt
+	$(BIN)/pip install --no-deps -e .
+	touch $@
+
+.venv/.dev: .venv/.app requirements-dev.txt
+	$(BIN)/pip install -r requirements-dev.txt
+	touch $@
