@@ -58,7 +58,9 @@ def request_for(encoder):
         small |= {"evidence.k": 20, "evidence.encoder": encoder, "evidence.retrieval_rows": 1, "evidence.folds": 2}
         small |= {"text.k": 4, "text.encoder": encoder, "text.pairs": 256, "text.precision": "fp32"}
         kept = {key: value for key, value in small.items() if "." not in key or key.partition(".")[0] in signals}
-        return Request(signals=list(signals), settings=kept | (settings or {}), **{"map": "pca", "device": "cpu"} | options)
+        return Request(
+            signals=list(signals), settings=kept | (settings or {}), **{"map": "pca", "device": "cpu"} | options
+        )
 
     return make
 

@@ -12,7 +12,12 @@ def graph_of(train, valid=(), test=(), entities=None, relations=None):
     splits = [np.array(facts, np.int64).reshape(-1, 3) for facts in (train, valid, test)]
     facts = np.concatenate(splits)
     entities, relations = entities or facts[:, ::2].max() + 1, relations or facts[:, 1].max() + 1
-    return Graph("small", Labels.bare([f"e{i}" for i in range(entities)]), Labels.bare([f"r{i}" for i in range(relations)]), *splits)
+    return Graph(
+        "small",
+        Labels.bare([f"e{i}" for i in range(entities)]),
+        Labels.bare([f"r{i}" for i in range(relations)]),
+        *splits,
+    )
 
 
 def base_of(graph, model, entities, relations):

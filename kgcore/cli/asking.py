@@ -113,8 +113,8 @@ def predict(
         )
     shown = ("rank", "base_rank", "name", "id", "probability", "score", "base_score")
     show_table([{key: each[key] for key in shown} | each["contributions"] for each in listed])
-    if own:
-        show(f"\n{own['name']} ({own['status']}) has rank {own['rank']}, and had {own['base_rank']} before reranking.")
+    if wanted is not None:
+        show(f"\n{opened.graph.entities.names[wanted]}: {prediction.candidate(wanted).standing()}")
 
 
 def show_metrics(results: "Results") -> None:
@@ -189,7 +189,7 @@ def explain(
     )
     if json:
         return show_json({**table.attrs, "parts": table.to_dict("records")})  # type: ignore[dict-item]
-    show(f"Rank {table.attrs['rank']:g}, and {table.attrs['base_rank']:g} before reranking ({table.attrs['status']}).")
+    show(table.attrs["standing"])
     _deliver(table, "parts", None, False, False)
 
 

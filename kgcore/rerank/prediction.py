@@ -29,6 +29,14 @@ class Candidate:
     base_score: float
     contributions: dict[str, float]
 
+    def standing(self) -> str:
+        """Its ranks, in a sentence."""
+        if self.status == "known":
+            return (
+                f"It is a training fact, so it is not reranked. The base model would give it rank {self.base_rank:,g}."
+            )
+        return f"Rank {self.base_rank:,g} before reranking, and {self.rank:,g} after."
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:

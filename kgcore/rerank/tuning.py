@@ -19,8 +19,8 @@ POOL = 48
 FOLDS = 5
 # A relation's own rows are mixed with this many rows' worth of the overall result. Infinity shares one value.
 SHRINKAGE = (np.inf, 1000, 250, 60)
-# A gain must be this many standard errors. Cross-validated gains vary more than their own interval says.
-SURE = 2.0
+# A gain must be this many standard errors: one-sided, 95%.
+SURE = 1.645
 
 
 def blocks(signals: Collection[str]) -> list[tuple[Weight, ...]]:

@@ -33,6 +33,14 @@ def is_downloaded(name: str, revision: str | None) -> bool:
         return False
 
 
+def revision_of(name: str) -> str:
+    """The commit that a downloaded encoder was taken at, or "" for a folder."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json", revision=REVISIONS.get(name))
+    return Path(found).parent.name if isinstance(found, str) else ""
+
+
 def load_pretrained(kind: str, name: str, revision: str | None = None, **options: Any) -> tuple[Any, Any]:
     """The tokenizer and the fp32 model, as the transformers class `kind`. A model's own code is never run."""
     import torch

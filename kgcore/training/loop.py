@@ -48,6 +48,7 @@ def train(
         tables.state = {name: tensors.pop(name).to(old.device) for name, old in tables.state.items()}
         best = tensors
     started, stage = time.monotonic() - spent, f"Training {function.title}"
+    every = settings.check_every or max(1, settings.epochs // 10)
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
             position = epoch - 1 + index / len(batches)
@@ -60,7 +61,7 @@ def train(
                 f"Lower the learning rate, for example with --set learning_rate={settings.learning_rate / 10:g}."
             )
         late = leaders_view(0 < settings.minutes * 60 < time.monotonic() - started, device)
-        if len(rows) and (epoch % settings.check_every == 0 or epoch == settings.epochs or late):
+        if len(rows) and (epoch % every == 0 or epoch == settings.epochs or late):
             now = tables.embeddings()
             figures = summarise(filtered_ranks(now.scores, rows, known))
             checks.append(

@@ -12,8 +12,10 @@ from kgcore.training.settings import Training
 Recipe = Literal["fast", "best", "paper"]
 # Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
 SPARSE = 5
-# Operations that a run may spend: about 2 and 10 minutes of two laptop cores.
-BUDGET = {"fast": 1.1e13, "best": 6e13}
+# Operations that a run may spend: about 2 and 8 minutes of two laptop cores.
+BUDGET = {"fast": 1.1e13, "best": 4.5e13}
+# Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
+WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
 
 
@@ -39,22 +41,25 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
     facts, entities = len(graph.train), len(graph.entities)
     sparse, best = facts < SPARSE * entities, recipe == "best"
     values: dict[str, Any] = {
-        "dimensions": min((1024 if best else 256 if sparse else 384), max(64, TABLE_NUMBERS // entities // 64 * 64)),
+        "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
         "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if sparse or facts > 2_000_000 else 256)),
         "negatives": 1536 if sparse else 256,
         "learning_rate": 0.5 if sparse else 0.3,
     }
     if function.family == "product":
         # Facts that repeat one another, as inverses do, are best learned by heart.
-        values["n3"] = round((0.12 if sparse else 0.05) * (1.05 - _repeated(graph) ** 2), 4)
-        values["relation_loss"] = 0 if sparse else 0.3 if best else 0.15
+        values["n3"] = round((0.12 if sparse else 0.065 if best else 0.05) * (1.05 - _repeated(graph) ** 2), 4)
+        values["relation_loss"] = 0 if sparse else 0.4 if best else 0.15
     elif function.family == "typed":
         values |= {"n3": 0.04 if sparse else 0.005, "init_scale": 0.05}
     else:
         values |= {"n3": 0 if sparse else 0.02, "dimensions": min(values["dimensions"], 512 if best else 256)}
     an_epoch = operations(graph, Training(epochs=1, **values))
-    epochs = int(np.clip(BUDGET[recipe] // an_epoch, 3, 80 if best else 40))
-    return Training(epochs=epochs, check_every=max(1, epochs // 10), **values)
+    # Distance models level off sooner.
+    epochs = int(
+        np.clip(BUDGET[recipe] * (0.5 if function.family == "distance" else 1) // an_epoch, 3, 80 if best else 40)
+    )
+    return Training(epochs=epochs, **values)
 
 
 def trials(graph: Graph, settings: Training, recipe: Recipe) -> list[Training]:

@@ -40,7 +40,8 @@ class Training(BaseModel):
     """Scale entity vectors to length 1 after each epoch."""
     clip: NonNegativeFloat = 0
     """If set, the largest norm of a step's gradient."""
-    check_every: PositiveInt = 1
+    check_every: NonNegativeInt = 0
+    """Epochs between validation checks; 0 makes about ten checks in all."""
     patience: PositiveInt = 5
     """Checks without a better validation figure before training stops."""
     stop_on: Literal["mrr", "hits@1"] = "mrr"

@@ -95,7 +95,12 @@ class Lab:
             {"part": f"reason: {r.kind}", "detail": r.text} for r in reasons_for(setup.model, prediction, position)
         ]
         table = pd.DataFrame(rows)
-        table.attrs = {"rank": found.rank, "base_rank": found.base_rank, "status": found.status}
+        table.attrs = {
+            "rank": found.rank,
+            "base_rank": found.base_rank,
+            "status": found.status,
+            "standing": found.standing(),
+        }
         return table
 
     def discover(

@@ -12,7 +12,7 @@ from pages.widgets.visit import Visit
 
 REASONS = 5
 LONGEST_DESCRIPTION = 2000
-STATUS = {"known": "a training fact", "held out": "a held-out fact", "new": "not a known fact"}
+STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is not a known fact. "}
 
 
 def details(visit: Visit, prediction: Prediction, entity: int, show_answer: bool) -> None:
@@ -20,13 +20,9 @@ def details(visit: Visit, prediction: Prediction, entity: int, show_answer: bool
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             say(question(graph, asked.entity, asked.relation, found.name), "heading")
-            status = f"This is {STATUS[found.status]}. " if show_answer or found.status == "known" else ""
+            status = STATUS[found.status] * show_answer
             barred = asked.allowed is not None and not asked.allowed[entity]
-            ranks = (
-                "It is not among the allowed candidates."
-                if barred
-                else f"Rank {found.base_rank:,g} before, {found.rank:,g} after."
-            )
+            ranks = "It is not among the allowed candidates." if barred else found.standing()
             say(f"{status}{ranks} Id: {found.id}", "quiet")
         st.button(
             "Unpin" if entity in visit.pins else "Pin to compare",

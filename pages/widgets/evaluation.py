@@ -139,7 +139,9 @@ class View:
                 "ablation",
                 f"gain in {self.metric} over the base",
             )
-            shared = " A shared shortlist was drawn with all signals, so the absent ones still helped to find candidates."
+            shared = (
+                " A shared shortlist was drawn with all signals, so the absent ones still helped to find candidates."
+            )
             borrowed = any(label.endswith(BORROWED) for label in ranks)
             say(f"Each set of signals has its own tuned weights.{shared * borrowed}", "quiet")
         with right:
@@ -148,7 +150,13 @@ class View:
                 label: (CEILINGS, [float((ranks[label] <= k).mean()) for k in CEILINGS]) for label in (RERANKED, BASE)
             }
             charts.curves(
-                lines, "ceiling", "k", "answers within the top k", 290, xaxis={"type": "log", "tickvals": CEILINGS}, yaxis_tickformat=".0%"
+                lines,
+                "ceiling",
+                "k",
+                "answers within the top k",
+                290,
+                xaxis={"type": "log", "tickvals": CEILINGS},
+                yaxis_tickformat=".0%",
             )  # type: ignore[arg-type]
             say(
                 f"Reordering the base model's top 10 cannot take Hits@1 past {(ranks[BASE] <= 10).mean():.3f}. Only finding new candidates can.",

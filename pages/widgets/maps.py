@@ -89,7 +89,9 @@ def entity_map(
         star = {
             "symbol": ["star", "x"],
             "size": [24, 15],
-            "color": colours.SIGNAL["prototypes"], "opacity": 1, "line": {"width": 2.5, "color": tone},
+            "color": colours.SIGNAL["prototypes"],
+            "opacity": 1,
+            "line": {"width": 2.5, "color": tone},
         }
         traces.append(_marks(drawn.place(vectors), f"{side} prototype", text, **star))
     event = charts.draw(traces, f"map.{drawn.method}.{relation}", 500, select=True, **BLANK_AXES)

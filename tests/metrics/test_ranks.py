@@ -29,7 +29,9 @@ def test_nan_is_an_error(where):
 
 def test_a_constant_scorer_gets_chance_level():
     graph = graph_of([(0, 0, 1)], [(2, 0, 3)], entities=101)
-    ranks = filtered_ranks(lambda e, r: np.zeros((len(e), 101), np.float32), graph.directed(graph.valid), Known.through(graph, "valid"))
+    ranks = filtered_ranks(
+        lambda e, r: np.zeros((len(e), 101), np.float32), graph.directed(graph.valid), Known.through(graph, "valid")
+    )
     assert ranks.tolist() == [51, 51]
 
 
@@ -40,7 +42,11 @@ def test_ranks_equal_pykeens_on_the_same_scores(graph):
     # Few distinct values, so that ties are everywhere.
     table = np.random.default_rng(0).integers(0, 40, (300, 12, 300)).astype(np.float32)
     ours = filtered_ranks(lambda e, r: table[e, r], graph.directed(graph.test), Known.through(graph, "test"))
-    test, everything, theirs = torch.tensor(graph.test), torch.tensor(np.concatenate([graph.train, graph.valid, graph.test])), []
+    test, everything, theirs = (
+        torch.tensor(graph.test),
+        torch.tensor(np.concatenate([graph.train, graph.valid, graph.test])),
+        [],
+    )
     for asker, column, shift in ((0, 2, 0), (2, 0, 6)):
         scores = torch.tensor(table[graph.test[:, asker], graph.test[:, 1] + shift])
         true = scores[torch.arange(len(test)), test[:, column]].clone()

@@ -26,8 +26,18 @@ BY_HAND = {
     "transh": ([1, 2], [3, 4, 0, 2], [5, 6], -17),
     # Unscaled, h and t become (1, −6) and (5, −18): ‖(−1, 16)‖² = 257.
     "transh-free": ([1, 2], [3, 4, 0, 2], [5, 6], -257),
-    "typedm": (typed([1, 2], 2), typed([0.1, -0.1], 0.5, -1), typed([5, 6], 3), log_sigmoid(-0.7) + log_sigmoid(1) + log_sigmoid(-3)),
-    "typecomplex": (typed([1, 2], 2), typed([0.03, 0.04], 0.5, -1), typed([5, 6], 3), log_sigmoid(0.35) + log_sigmoid(1) + log_sigmoid(-3)),
+    "typedm": (
+        typed([1, 2], 2),
+        typed([0.1, -0.1], 0.5, -1),
+        typed([5, 6], 3),
+        log_sigmoid(-0.7) + log_sigmoid(1) + log_sigmoid(-3),
+    ),
+    "typecomplex": (
+        typed([1, 2], 2),
+        typed([0.03, 0.04], 0.5, -1),
+        typed([5, 6], 3),
+        log_sigmoid(0.35) + log_sigmoid(1) + log_sigmoid(-3),
+    ),
 }
 
 
@@ -41,10 +51,14 @@ def test_score_by_hand(name):
 def test_single_batched_reversed_and_torch_scores_agree(name):
     function, random = MODELS[name], np.random.default_rng(0)
     entity, relation = function.widths(8)
-    heads, relations, tails = (random.normal(size=(5, width)).astype(np.float32) for width in (entity, relation, entity))
+    heads, relations, tails = (
+        random.normal(size=(5, width)).astype(np.float32) for width in (entity, relation, entity)
+    )
     batched = function.scores(heads, relations, tails)
     single = [[function.scores(heads[[i]], relations[[i]], tails[[j]])[0, 0] for j in range(5)] for i in range(5)]
     close = {"rtol": 1e-4, "atol": 1e-4}
     np.testing.assert_allclose(single, batched, **close)
     np.testing.assert_allclose(function.scores(*map(torch.tensor, (heads, relations, tails))), batched, **close)
-    np.testing.assert_allclose(function.scores(tails, function.reverse(relations), heads).diagonal(), batched.diagonal(), **close)
+    np.testing.assert_allclose(
+        function.scores(tails, function.reverse(relations), heads).diagonal(), batched.diagonal(), **close
+    )

@@ -22,8 +22,12 @@ def test_zero_weights_give_the_base_ranking(model):
     for entity, relation, answer in rows[::20].tolist():
         sheet = model.sheet(entity, relation, "test", answer)
         assert len(sheet.columns) == 4
-        assert np.array_equal(model.predict(sheet, ZERO).scores, embeddings.scores(np.array([entity]), np.array([relation]))[0])
-    assert np.array_equal(model.results("test").ranks["base"], filtered_ranks(embeddings.scores, rows, model.reranker.known("test")))
+        assert np.array_equal(
+            model.predict(sheet, ZERO).scores, embeddings.scores(np.array([entity]), np.array([relation]))[0]
+        )
+    assert np.array_equal(
+        model.results("test").ranks["base"], filtered_ranks(embeddings.scores, rows, model.reranker.known("test"))
+    )
 
 
 def test_a_filter_decides_who_is_on_a_shortlist_but_never_a_value(model):
@@ -32,7 +36,9 @@ def test_a_filter_decides_who_is_on_a_shortlist_but_never_a_value(model):
         plain = model.sheet(entity, relation)
         for other in (model.sheet(entity, relation, "test", answer), model.sheet(entity, relation, allowed=allowed)):
             for key in ("mu", "lambda"):
-                one, two = (dict(zip(s.columns[key].entities, s.columns[key].values, strict=True)) for s in (plain, other))
+                one, two = (
+                    dict(zip(s.columns[key].entities, s.columns[key].values, strict=True)) for s in (plain, other)
+                )
                 assert all(one[c] == pytest.approx(two[c], abs=0.02) and one[c] >= 0 for c in one.keys() & two.keys())
                 changed += one.keys() != two.keys()
     assert changed
@@ -43,7 +49,9 @@ def test_the_answer_is_never_slipped_in(model):
     for entity, relation, answer in model.graph.directed(model.graph.valid)[::4].tolist():
         asked = model.sheet(entity, relation, "valid", answer)
         # The same question, with the answer as just another rival.
-        blind = replace(asked.question, filtered=asked.question.filtered[asked.question.filtered != answer], wanted=np.empty(0, int))
+        blind = replace(
+            asked.question, filtered=asked.question.filtered[asked.question.filtered != answer], wanted=np.empty(0, int)
+        )
         (unasked,) = model.reranker.sheets([blind])
         for key in ("mu", "lambda"):
             assert asked.columns[key].given(answer).entities.tolist() == unasked.columns[key].entities.tolist()
@@ -53,16 +61,25 @@ def test_the_answer_is_never_slipped_in(model):
 
 def test_changing_test_changes_nothing_that_is_learned(graph, model, request_for, tmp_path):
     taken = set(map(tuple, np.concatenate([graph.train, graph.valid]).tolist()))
-    other = np.array([fact for fact in sorted({(h, r, (t + 7) % 300) for h, r, t in graph.test[:90].tolist()}) if fact not in taken])
+    other = np.array(
+        [fact for fact in sorted({(h, r, (t + 7) % 300) for h, r, t in graph.test[:90].tolist()}) if fact not in taken]
+    )
     build(replace(graph, test=other), tmp_path, request_for())
     changed = Workspace(tmp_path)
     entry = changed.model().entry
-    assert (entry.vectors, entry.unit, entry.variants, entry.map) == (model.entry.vectors, model.entry.unit, model.entry.variants, model.entry.map)
+    assert (entry.vectors, entry.unit, entry.variants, entry.map) == (
+        model.entry.vectors,
+        model.entry.unit,
+        model.entry.variants,
+        model.entry.map,
+    )
     assert changed.manifest.shared == model.shelf.names
     for name in ("calibration", "discovery", "ranks.valid"):
         np.testing.assert_allclose(changed.model().saved[name], model.saved[name], atol=1e-5)
     for layer in ("first", "last", "lift"):
-        assert np.array_equal(*(each.reranker.signals["evidence"].fitted.arrays[layer] for each in (model, changed.model())))
+        assert np.array_equal(
+            *(each.reranker.signals["evidence"].fitted.arrays[layer] for each in (model, changed.model()))
+        )
 
 
 def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, model, command):
@@ -77,8 +94,21 @@ def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, 
     assert on_page == measured[::5].tolist()
     for index in (0, 399):
         entity, relation, answer = results.rows[index]
-        query = "--head" if relation < 6 else "--tail", graph.entities.ids[entity], "--relation", graph.relations.ids[relation % 6]
-        _, out, _ = command("predict", built, *query, "--answer", graph.entities.ids[answer], "--json", *(f"--weight={k}={v}" for k, v in MIXED.items()))
+        query = (
+            "--head" if relation < 6 else "--tail",
+            graph.entities.ids[entity],
+            "--relation",
+            graph.relations.ids[relation % 6],
+        )
+        _, out, _ = command(
+            "predict",
+            built,
+            *query,
+            "--answer",
+            graph.entities.ids[answer],
+            "--json",
+            *(f"--weight={k}={v}" for k, v in MIXED.items()),
+        )
         assert json.loads(out)["answer"]["rank"] == measured[index]
 
 
@@ -91,7 +121,9 @@ def test_the_browser_is_sent_every_candidate_that_any_weights_can_lift(model):
         sent = set(model.predict(sheet, ZERO).reachable(5, 300).tolist())
         assert len(sent) < 250
         for _ in range(40):
-            weights = Weights(shared={key: weight.most * random.choice([0, 0.1, 0.5, 1]) for key, weight in WEIGHTS.items()})
+            weights = Weights(
+                shared={key: weight.most * random.choice([0, 0.1, 0.5, 1]) for key, weight in WEIGHTS.items()}
+            )
             assert set(model.predict(sheet, weights).order(5).tolist()) <= sent
 
 

@@ -25,7 +25,11 @@ def test_a_rule_is_counted_on_train_and_applied():
     links = lay_out(TOWNS, NO_MENTIONS)
     rules = paths.mine(base_of(TOWNS, "distmult", np.ones((8, 1)), np.ones((3, 1))), links, 2, 1000, True, silent)
     own = slice(*rules["starts"][2:4])
-    assert (rules["codes"][own].tolist(), rules["hits"][own].tolist(), rules["totals"][own].tolist()) == ([(links.steps + 1) + 2], [2], [3])
+    assert (rules["codes"][own].tolist(), rules["hits"][own].tolist(), rules["totals"][own].tolist()) == (
+        [(links.steps + 1) + 2],
+        [2],
+        [3],
+    )
     row, table, _ = paths.path_evidence(links, 3, 2, rules["codes"][own].copy(), np.array([0.25], np.float32))
     assert table[row, paths.BEST].tolist() == [0, 0, 0, 0, 0, 0, 0.25, 0]
 
@@ -34,7 +38,12 @@ def test_a_walk_finds_every_simple_path():
     links, edges = lay_out(TOWNS, NO_MENTIONS), TOWNS.directed(TOWNS.train).tolist()
     routes, expected = [([3], 0)], []
     for _ in range(4):
-        routes = [([*seen, t], code * (links.steps + 1) + r + 1) for seen, code in routes for h, r, t in edges if h == seen[-1] and t not in seen]
+        routes = [
+            ([*seen, t], code * (links.steps + 1) + r + 1)
+            for seen, code in routes
+            for h, r, t in edges
+            if h == seen[-1] and t not in seen
+        ]
         expected += [(seen[-1], code) for seen, code in routes]
     ends, codes, *_ = paths.walk(links, 3, 4)
     assert sorted(zip(ends.tolist(), codes.tolist(), strict=True)) == sorted(expected)
@@ -81,8 +90,14 @@ def test_a_validation_query_is_scored_by_the_network_that_never_saw_it(model):
 def test_evidence_finds_nothing_in_facts_that_are_noise(graph, request_for, tmp_path):
     """A leak would show as a gain on held-out answers that nothing can predict."""
     random, known = np.random.default_rng(0), set(map(tuple, graph.train.tolist()))
-    noise = [f for f in dict.fromkeys(map(tuple, random.integers([300, 6, 300], size=(900, 3)).tolist())) if f not in known and f[0] != f[2]]
-    build(replace(graph, valid=np.array(noise[:400]), test=np.array(noise[400:800])), tmp_path, request_for(["evidence"]))
+    noise = [
+        f
+        for f in dict.fromkeys(map(tuple, random.integers([300, 6, 300], size=(900, 3)).tolist()))
+        if f not in known and f[0] != f[2]
+    ]
+    build(
+        replace(graph, valid=np.array(noise[:400]), test=np.array(noise[400:800])), tmp_path, request_for(["evidence"])
+    )
     model = Workspace(tmp_path).model()
     forced = model.tuned.model_copy(update={"shared": {"mu": 1.0}})
     chance = np.mean(1 / np.arange(1, 301))
@@ -94,7 +109,11 @@ def test_evidence_helps_without_any_text(request_for, tmp_path):
     random = np.random.default_rng(0)
     born, within = random.integers(300, 500, 300), random.integers(500, 600, 200)
     citizens = np.column_stack([np.arange(300), np.full(300, 2), within[born - 300]])
-    train = [*((p, 0, c) for p, c in enumerate(born)), *((300 + c, 1, k) for c, k in enumerate(within)), *citizens[:100]]
+    train = [
+        *((p, 0, c) for p, c in enumerate(born)),
+        *((300 + c, 1, k) for c, k in enumerate(within)),
+        *citizens[:100],
+    ]
     build(graph_of(train, citizens[100:200], citizens[200:]), tmp_path, request_for(["evidence"], model="distmult"))
     ranks = Workspace(tmp_path).model().results("test").ranks
     assert (1 / ranks["reranked"]).mean() > 0.9 > 0.5 > (1 / ranks["base"]).mean()

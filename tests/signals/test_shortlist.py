@@ -6,7 +6,11 @@ from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import Column, Question
 
 
-@given(st.lists(st.sampled_from(["rival", "train", "filtered", "wanted", "barred"]), min_size=1, max_size=20), st.integers(1, 6), st.randoms())
+@given(
+    st.lists(st.sampled_from(["rival", "train", "filtered", "wanted", "barred"]), min_size=1, max_size=20),
+    st.integers(1, 6),
+    st.randoms(),
+)
 def test_each_answer_meets_exactly_the_top_k_of_its_own_filtered_ranking(roles, k, random):
     def having(*kinds):
         return np.flatnonzero(np.isin(roles, kinds))

@@ -20,7 +20,10 @@ def test_the_papers_input():
     labels = Labels(["a", "b"], ["Cuba", "republic"], ["An island nation.", "A form of rule."], ["", ""])
     graph = replace(graph_of([(0, 0, 1)]), entities=labels)
     assert pair_for(graph, (0, 0, 1), "paper", 500, {}) == ("An island nation. A form of rule.", "Cuba r0 republic")
-    assert pair_for(graph, (0, 0, 1), "paper", 20, {1: "Edited by a visitor"}) == ("An island Edited by", "Cuba r0 republic")
+    assert pair_for(graph, (0, 0, 1), "paper", 20, {1: "Edited by a visitor"}) == (
+        "An island Edited by",
+        "Cuba r0 republic",
+    )
 
 
 @given(st.text("ab ", max_size=60), st.text("ab ", max_size=60), st.integers(2, 80))
@@ -34,7 +37,9 @@ def test_descriptions_are_cut_evenly_and_only_when_they_must_be(one, other, limi
 def test_the_papers_negative_is_the_top_answer_that_train_lacks(model):
     base = model.reranker.base
     rows = base.graph.directed(base.graph.train[:30])
-    for (entity, relation, _), wrong in zip(rows, wrong_answers(base, base.embeddings, rows, 1, np.random.default_rng(0)), strict=True):
+    for (entity, relation, _), wrong in zip(
+        rows, wrong_answers(base, base.embeddings, rows, 1, np.random.default_rng(0)), strict=True
+    ):
         order = np.argsort(-base.embeddings.scores(np.array([entity]), np.array([relation]))[0])
         assert wrong == next(c for c in order if c not in base.train.answers(entity, relation))
 
@@ -59,7 +64,9 @@ def test_fine_tuning_learns_and_resumes(encoder, examples, tmp_path, monkeypatch
     resumed, unbroken = finetune(*how, Checkpoint(tmp_path / "c"), steps.append), finetune(*how, Checkpoint())
     assert steps[0].done == 10
     assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
-    scores = cross_encoder.probabilities(encoder, None, "learned", resumed, [p for pair in examples for p in pair], "cpu", "fp32")
+    scores = cross_encoder.probabilities(
+        encoder, None, "learned", resumed, [p for pair in examples for p in pair], "cpu", "fp32"
+    )
     assert scores[::2].mean() > 0.8 > 0.2 > scores[1::2].mean()
 
 

@@ -31,7 +31,9 @@ def test_a_grouped_step_is_the_plain_step_with_one_row_for_each_fact(graph):
     tables, function = Tables(graph, MODELS["complex"], settings, 0, "cpu"), MODELS["complex"]
     entities, relations = (tables.state[name].clone().requires_grad_() for name in ("entities", "relations"))
     askers, asked, answers = torch.tensor(graph.directed(graph.train)).T
-    loss = torch.nn.functional.cross_entropy(function.scores(entities[askers], relations[asked], entities), answers, reduction="sum")
+    loss = torch.nn.functional.cross_entropy(
+        function.scores(entities[askers], relations[asked], entities), answers, reduction="sum"
+    )
     factors = entities[askers], relations[asked], entities[answers]
     (loss + 0.05 * sum((torch.hypot(*factor.chunk(2, -1)) ** 3).sum() for factor in factors)).backward()
     (batch,) = Batches(graph, settings).epoch(np.random.default_rng(0))
@@ -44,7 +46,10 @@ def test_a_grouped_step_is_the_plain_step_with_one_row_for_each_fact(graph):
 def test_corruptions_that_are_training_facts_do_not_count(graph):
     facts = set(map(tuple, graph.directed(graph.train).tolist()))
     batch = next(Batches(graph, SMALL.model_copy(update={"loss": "logistic"})).epoch(np.random.default_rng(0)))
-    expected = [[(e, r, c) not in facts for c in row] for e, r, row in zip(batch.entities, batch.relations, batch.corrupted, strict=True)]
+    expected = [
+        [(e, r, c) not in facts for c in row]
+        for e, r, row in zip(batch.entities, batch.relations, batch.corrupted, strict=True)
+    ]
     assert batch.false.tolist() == expected
     assert not batch.false.all()
 
@@ -71,7 +76,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(graph, tmp_path, monkeypatch):
 
 
 def test_training_stops_early_and_returns_its_best_check(graph):
-    settings = SMALL.model_copy(update={"epochs": 200, "patience": 2, "n3": 0, "decay": False})
+    settings = SMALL.model_copy(update={"epochs": 200, "check_every": 1, "patience": 2, "n3": 0, "decay": False})
     model, checks = train(graph, MODELS["complex"], settings)
     ranks = filtered_ranks(model.scores, graph.directed(graph.valid), Known.through(graph, "valid"))
     assert checks[-1].epoch < 200

@@ -32,7 +32,9 @@ def test_predictions_add_up_and_leave_out_training_facts(lab, graph, query):
     known = lab.workspace.model().reranker.base.train.answers(*graph.valid[0, :2])
     assert set(table["id"]) == set(graph.entities.ids) - {graph.entities.ids[entity] for entity in known}
     assert table["rank"].is_monotonic_increasing
-    np.testing.assert_allclose(table[["base_score", "prototypes", "evidence", "text"]].sum(axis=1), table["score"], atol=1e-6)
+    np.testing.assert_allclose(
+        table[["base_score", "prototypes", "evidence", "text"]].sum(axis=1), table["score"], atol=1e-6
+    )
 
 
 def test_a_batch_gives_what_single_queries_give(lab, query):
@@ -51,7 +53,9 @@ def test_a_restriction_applies_before_the_shortlist_and_in_the_metrics(lab, grap
     assert (kept["evidence"] > 0).all()
     kind = graph.entities.types[graph.test[0, 2]]
     typed = lab.evaluate(types=[kind])
-    assert typed.loc["base", "queries"] == sum(graph.entities.types[entity] == kind for entity in graph.test[:, ::2].ravel())
+    assert typed.loc["base", "queries"] == sum(
+        graph.entities.types[entity] == kind for entity in graph.test[:, ::2].ravel()
+    )
 
 
 def test_explain_agrees_with_predict(lab, query):
@@ -63,7 +67,10 @@ def test_explain_agrees_with_predict(lab, query):
 def test_discover_suggests_only_new_facts_once_each(lab, graph):
     table = lab.discover(top=40, searched=300)
     ids = graph.entities.ids, graph.relations.ids, graph.entities.ids
-    known = {tuple(of[i] for of, i in zip(ids, fact, strict=True)) for fact in np.concatenate([graph.train, graph.valid, graph.test])}
+    known = {
+        tuple(of[i] for of, i in zip(ids, fact, strict=True))
+        for fact in np.concatenate([graph.train, graph.valid, graph.test])
+    }
     facts = set(zip(table["head id"], table["relation id"], table["tail id"], strict=True))
     assert len(facts) == 40 and not facts & known
     assert table["probability"].is_monotonic_decreasing and table["probability"].between(0, 1).all()
@@ -73,12 +80,19 @@ def test_discover_suggests_only_new_facts_once_each(lab, graph):
 @pytest.mark.parametrize("by", reports.BREAKDOWNS)
 def test_a_breakdown_adds_up_to_the_whole(lab, by):
     groups = lab.evaluate(by=by)
-    assert np.average(groups["reranked"], weights=groups["queries"]) == pytest.approx(lab.evaluate().loc["reranked", "mrr"])
+    assert np.average(groups["reranked"], weights=groups["queries"]) == pytest.approx(
+        lab.evaluate().loc["reranked", "mrr"]
+    )
 
 
 def test_relation_kinds():
-    graph = graph_of([(0, 0, 1), (0, 1, 1), (0, 1, 2), (1, 2, 0), (2, 2, 0), (0, 3, 2), (0, 3, 3), (1, 3, 2), (1, 3, 3)])
-    assert list(reports.groups(graph, np.array([(0, r, 1) for r in range(8)]), "relation kind")) == ["1-1", "1-N", "N-1", "N-N"] * 2
+    graph = graph_of(
+        [(0, 0, 1), (0, 1, 1), (0, 1, 2), (1, 2, 0), (2, 2, 0), (0, 3, 2), (0, 3, 3), (1, 3, 2), (1, 3, 3)]
+    )
+    assert (
+        list(reports.groups(graph, np.array([(0, r, 1) for r in range(8)]), "relation kind"))
+        == ["1-1", "1-N", "N-1", "N-N"] * 2
+    )
 
 
 def test_an_unknown_name_gets_a_suggestion(lab, graph, query):
@@ -87,7 +101,9 @@ def test_an_unknown_name_gets_a_suggestion(lab, graph, query):
 
 
 def test_a_target_relation_is_all_that_the_metrics_follow(graph, tmp_path):
-    frame = reports.facts(graph, graph.train)[["head id", "relation id", "tail id"]].set_axis(["head", "relation", "tail"], axis=1)
+    frame = reports.facts(graph, graph.train)[["head id", "relation id", "tail id"]].set_axis(
+        ["head", "relation", "tail"], axis=1
+    )
     lab = kgcore.build(kgcore.load(frame, target=graph.relations.ids[0]), tmp_path, **QUICK)
     assert len(lab.evaluate(by="relation")) == 1
 
@@ -112,16 +128,25 @@ WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z", "M", "Cf"]), 
 
 
 @settings(max_examples=12)
-@given(st.lists(st.one_of(WORDS, st.sampled_from(["=1+1", "007", "NA", "1e5", '"'])), min_size=3, max_size=5, unique=True), WORDS)
+@given(
+    st.lists(st.one_of(WORDS, st.sampled_from(["=1+1", "007", "NA", "1e5", '"'])), min_size=3, max_size=5, unique=True),
+    WORDS,
+)
 def test_ids_and_text_round_trip_through_import_save_and_export(ids, text):
     import unicodedata
 
-    ids, text = list(dict.fromkeys(unicodedata.normalize("NFC", id_) for id_ in ids)), unicodedata.normalize("NFC", text)
+    ids, text = (
+        list(dict.fromkeys(unicodedata.normalize("NFC", id_) for id_ in ids)),
+        unicodedata.normalize("NFC", text),
+    )
     facts = pd.DataFrame({"head": ids, "relation": "r", "tail": ids[1:] + ids[:1]})
     about = pd.DataFrame({"id": ids, "name": text, "description": f"{text} <b>\n{text}"})
     with tempfile.TemporaryDirectory() as folder:
         lab = kgcore.build({"triples": facts, "entities": about}, Path(folder) / "w", **QUICK)
         assert set(lab.graph.entities.descriptions) == {f"{text} <b>\n{text}"}
-        for suffix, read in {"parquet": pd.read_parquet, "xlsx": lambda p: pd.read_excel(p, dtype=str, keep_default_na=False)}.items():
+        for suffix, read in {
+            "parquet": pd.read_parquet,
+            "xlsx": lambda p: pd.read_excel(p, dtype=str, keep_default_na=False),
+        }.items():
             back = read(write_table(lab.table("embeddings"), Path(folder) / f"out.{suffix}"))
             assert sorted(back["id"]) == sorted(ids) and set(back["name"]) == {text}

@@ -11,7 +11,9 @@ from kgcore.workspace.places import PAPERS_ONLY
 
 def test_it_ships_six_models_with_every_signal_and_a_umap_in_30_mb(demo):
     assert list(demo.manifest.models) == [*MODELS, PAPERS_ONLY]
-    assert all(len(demo.model(name).entry.signals) == 3 and demo.model(name).map_methods[0] == "umap" for name in MODELS)
+    assert all(
+        len(demo.model(name).entry.signals) == 3 and demo.model(name).map_methods[0] == "umap" for name in MODELS
+    )
     assert sum(path.stat().st_size for path in demo.store.folder.rglob("*")) < 30e6
 
 
@@ -39,7 +41,10 @@ def test_its_cached_text_scores_are_those_of_the_real_encoder(demo):
     if cached.needs_download:
         pytest.skip("The cross-encoder has not been downloaded.")
     entity, relation, answer = examples(model, "fixed")[0].tolist()
-    pairs = [cached.pair(entity, relation, c, {}) for c in model.sheet(entity, relation, "valid", answer).columns["lambda"].entities.tolist()]
+    pairs = [
+        cached.pair(entity, relation, c, {})
+        for c in model.sheet(entity, relation, "valid", answer).columns["lambda"].entities.tolist()
+    ]
     empty = cached.fitted.arrays | {"keys": np.empty(0, np.int64)}
     fresh = text.Text(cached.base, cached.settings, Fitted(empty, cached.fitted.shared), cached.shelf)
     np.testing.assert_allclose(fresh.probabilities(pairs), cached.probabilities(pairs), atol=0.04)
@@ -50,4 +55,6 @@ def test_its_kept_evidence_is_what_the_ranker_computes(demo):
     for entity, relation, _ in demo.graph.directed(demo.graph.valid[:5]).tolist():
         sheet, evidence = model.sheet(entity, relation), model.reranker.signals["evidence"]
         (found,) = evidence.gatherer.gather([sheet.question], [sheet.base], 0, sheet.columns["mu"].entities[:10])
-        np.testing.assert_allclose(evidence.values(entity, relation, found) * model.entry.unit, sheet.columns["mu"].values[:10], atol=0.05)
+        np.testing.assert_allclose(
+            evidence.values(entity, relation, found) * model.entry.unit, sheet.columns["mu"].values[:10], atol=0.05
+        )

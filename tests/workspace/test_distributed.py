@@ -14,8 +14,26 @@ def test_two_workers_resume_after_a_loss_and_match_one_process(graph, built, req
     request = request_for(["text"], settings={"epochs": 6, "precision": "fp32", "text.reference": "base"}, sample=60)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    command += ["-m", "kgcore", "build", built, "--out", tmp_path / "two", "--signals=text", "--map=pca", "--device=cpu", "--sample=60"]
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    command += [
+        "-m",
+        "kgcore",
+        "build",
+        built,
+        "--out",
+        tmp_path / "two",
+        "--signals=text",
+        "--map=pca",
+        "--device=cpu",
+        "--sample=60",
+    ]
     command += [f"--set={key}={value}" for key, value in request.settings.items()]
     environment = os.environ | {"KGCORE_CHECKPOINT_SECONDS": "0", "KGCORE_CACHE": str(tmp_path / "cache")}
     environment["GLOO_SOCKET_IFNAME"] = next(name for name in psutil.net_if_addrs() if name.startswith("lo"))
@@ -32,4 +50,6 @@ def test_two_workers_resume_after_a_loss_and_match_one_process(graph, built, req
     one, two = (Workspace(tmp_path / name).model() for name in ("one", "two"))
     np.testing.assert_allclose(one.reranker.base.embeddings.entities, two.reranker.base.embeddings.entities, atol=0.01)
     entity, relation, answer = one.results("valid").rows[0].tolist()
-    np.testing.assert_allclose(*(each.sheet(entity, relation, "valid", answer).columns["lambda"].values for each in (one, two)), atol=0.02)
+    np.testing.assert_allclose(
+        *(each.sheet(entity, relation, "valid", answer).columns["lambda"].values for each in (one, two)), atol=0.02
+    )

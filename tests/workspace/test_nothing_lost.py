@@ -26,7 +26,14 @@ def whole(folder):
     """Read every part of a workspace, and return its manifest."""
     workspace = Workspace(folder)
     for name in workspace.manifest.models:
-        assert len(kgcore.open(folder, name).predict(head=workspace.graph.entities.ids[0], relation=workspace.graph.relations.ids[0])) == 10
+        assert (
+            len(
+                kgcore.open(folder, name).predict(
+                    head=workspace.graph.entities.ids[0], relation=workspace.graph.relations.ids[0]
+                )
+            )
+            == 10
+        )
         assert workspace.model(name).results("test").ranks["base"].min() >= 1
     return workspace.manifest
 
@@ -50,7 +57,9 @@ def test_a_version_1_workspace_opens_whole():
     assert lab.table("reviews")["decision"].tolist() == ["accepted"]
 
 
-def test_a_full_disk_at_any_write_leaves_the_old_workspace_and_the_build_resumes(graph, request_for, tmp_path, monkeypatch):
+def test_a_full_disk_at_any_write_leaves_the_old_workspace_and_the_build_resumes(
+    graph, request_for, tmp_path, monkeypatch
+):
     build(graph, tmp_path, request_for(["prototypes"]))
     before, again, sync = whole(tmp_path), request_for(["prototypes"], seed=1, overwrite=True), os.fsync
     for allowed in range(50):
@@ -76,8 +85,14 @@ def test_a_full_disk_at_any_write_leaves_the_old_workspace_and_the_build_resumes
 def test_a_killed_build_leaves_the_workspace_whole_and_resumes(copy, command):
     before = whole(copy)
     arguments = ["build", copy, "--out", copy, "--model=distmult", "--signals=none", "--map=pca"]
-    arguments += [f"--set={setting}" for setting in ("epochs=80", "dimensions=16", "n3=0.02", "patience=99", "batch=128")]
-    process = subprocess.Popen([sys.executable, "-m", "kgcore", *arguments], env=os.environ | {"KGCORE_CHECKPOINT_SECONDS": "0"}, stderr=subprocess.DEVNULL)
+    arguments += [
+        f"--set={setting}" for setting in ("epochs=80", "dimensions=16", "n3=0.02", "patience=99", "batch=128")
+    ]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "kgcore", *arguments],
+        env=os.environ | {"KGCORE_CHECKPOINT_SECONDS": "0"},
+        stderr=subprocess.DEVNULL,
+    )
     try:
         wait_for(lambda: list(copy.glob("work/*/*.checkpoint")))
         process.send_signal(signal.SIGSTOP)
@@ -104,7 +119,11 @@ def test_a_background_job_can_be_cancelled_and_resumed(graph, request_for, tmp_p
 
 def test_nothing_is_overwritten_unasked(graph, copy, request_for, tmp_path):
     before = whole(copy)
-    for other, request in [(graph, request_for(seed=5)), (graph, request_for(settings={"text.k": 2})), (replace(graph, test=graph.test[1:]), request_for())]:
+    for other, request in [
+        (graph, request_for(seed=5)),
+        (graph, request_for(settings={"text.k": 2})),
+        (replace(graph, test=graph.test[1:]), request_for()),
+    ]:
         with pytest.raises(UserError, match="--overwrite"):
             build(other, copy, request)
     (tmp_path / "mine" / "objects").mkdir(parents=True)
@@ -132,7 +151,9 @@ def test_the_base_model_can_be_explored_while_text_trains(graph, request_for, tm
         if step.stage == "Training the cross-encoder" and not seen:
             seen.append(list(whole(tmp_path).models["complex"].signals))
 
-    build(graph, tmp_path, request_for(["prototypes", "text"], model="complex", settings={"text.negatives": "base"}), look)
+    build(
+        graph, tmp_path, request_for(["prototypes", "text"], model="complex", settings={"text.negatives": "base"}), look
+    )
     assert seen == [["prototypes"]]
 
 

@@ -55,8 +55,6 @@ class EvidenceSettings(Settings):
     epochs: PositiveInt = 6
     learning_rate: PositiveFloat = 0.006
     weight_decay: NonNegativeFloat = 0.1
-    second_opinion: bool = False
-    """Also train a TransE, whose mistakes differ from a product model's, and give the ranker its scores."""
 
 
 class Evidence(Signal):
@@ -75,7 +73,7 @@ class Evidence(Signal):
     def recipe(graph: Graph, name: str) -> EvidenceSettings:
         if name == "best":
             ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": 1}
-            return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000, "second_opinion": True})
+            return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000})
         return EvidenceSettings()
 
     @classmethod

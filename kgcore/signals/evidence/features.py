@@ -9,8 +9,6 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import log_softmax
-from kgcore.models import MODELS
-from kgcore.models.embeddings import Embeddings
 from kgcore.signals.evidence import paths, peers, sentences
 from kgcore.signals.evidence.links import lay_out
 from kgcore.signals.shortlist import reference_order
@@ -36,8 +34,6 @@ GRAPH_FEATURES = (
     *(f"vectors.{name}" for name in LIKENESS),
 )
 TEXT_FEATURES = (*(f"text.{name}" for name in LIKENESS), *(f"retrieval.{name}" for name in SCORER))
-SECOND = "transe"
-SECOND_FEATURES = tuple(f"second.{name}" for name in SCORER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +74,9 @@ class Scorer:
 
 
 class Gatherer:
-    def __init__(
-        self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays]) -> None:
-        """`parts` are the "rules", and if there are any the sentence vectors, their head and a second model."""
-        rules, text, head, second = parts["rules"], parts.get("text"), parts.get("head"), parts.get("second")
-        self.second = Embeddings(MODELS[SECOND], second["entities"], second["relations"]) if second else None
+    def __init__(self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays]) -> None:
+        """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head."""
+        rules, text, head = parts["rules"], parts.get("text"), parts.get("head")
         self.base, self.linked, self.rules = base, linked, rules
         self.links = lay_out(base.graph, rules["mentions"])
         self.steps = paths.usable_steps(self.links, steps)
@@ -93,7 +87,7 @@ class Gatherer:
         self.head = {name: array.astype(np.float32) for name, array in (head or {}).items()}
         if text is not None:
             self.spaces["text"] = text["vectors"].astype(np.float32)
-        self.names = GRAPH_FEATURES + (TEXT_FEATURES if text else ()) + (SECOND_FEATURES if second else ())
+        self.names = GRAPH_FEATURES + (() if text is None else TEXT_FEATURES)
         self.log_degrees = np.log(base.graph.degrees.clip(min=1)).astype(np.float32)
 
     @cached_property
@@ -107,19 +101,17 @@ class Gatherer:
         """`scores` are the base model's rows. `chosen` names the candidates, in place of the reference order."""
         askers, asked = np.array([(question.entity, question.relation) for question in questions]).T
         likeness = {name: space[askers] @ space.T for name, space in self.spaces.items()}
-        opinions = []
+        retrieved = None
         if self.head:
             surroundings, offers = self._retrieval
-            opinions.append(sentences.ask(self.head, self.spaces["text"][askers], surroundings[askers], asked) @ offers.T)
-        if self.second:
-            opinions.append(self.second.scores(askers, asked))
+            retrieved = sentences.ask(self.head, self.spaces["text"][askers], surroundings[askers], asked) @ offers.T
         for relation, run in groupby(range(len(questions)), lambda index: questions[index].relation):
             indices, roles = list(run), self._roles(relation)
             found = [
                 self._one(
                     questions[i],
                     scores[i],
-                    [rows[i] for rows in opinions],
+                    None if retrieved is None else retrieved[i],
                     {name: rows[i] for name, rows in likeness.items()},
                     roles,
                     k,
@@ -145,7 +137,7 @@ class Gatherer:
         self,
         question: Question,
         scores: Floats,
-        opinions: list[Floats],
+        retrieved: Floats | None,
         likeness: dict[str, Floats],
         roles: tuple[Floats, Floats, list[float]],
         k: int,
@@ -161,13 +153,13 @@ class Gatherer:
         if not self.linked:
             by_path[:, paths.LINKED] = 0
         base = Scorer(scores / np.float32(self.base.unit), known)
-        others = [Scorer(logits, known) for logits in opinions]
+        text = None if retrieved is None else Scorer(retrieved, known)
         path_share = _shares(by_path[:, paths.BEST] ** 2 + by_path[:, paths.SPREAD], path_row[known])
         peer_share = _shares(by_peer[:, 2], peer_row[known])
         order = chosen
         if order is None:
             mixture = base.chance + path_share.take(path_row) + peer_share.take(peer_row) / 2
-            order = reference_order(sum((other.chance for other in others), mixture), question, known, k)
+            order = reference_order(mixture if text is None else mixture + text.chance, question, known, k)
         on_path, by_peers = path_row[order], peer_row[order]
         answered, asked, sizes = roles
         columns = [
@@ -187,8 +179,8 @@ class Gatherer:
             for part in (like[: len(answers)], like[len(answers) :]):
                 columns += [part.max(0), part.sum(0) / len(part)] if len(part) else [0.0, 0.0]
             columns += [*peers.partner_evidence(self.links, entity, inverse, likeness[name], order).T]
-        for other in others:
-            columns += other.features(order)
+        if text is not None:
+            columns += text.features(order)
         features = np.empty((len(columns), len(order)), np.float32)
         for row, column in enumerate(columns):
             features[row] = column

@@ -5,16 +5,14 @@ import numpy as np
 from kgcore.metrics.filters import Known
 from kgcore.metrics.ranks import QueryBatch, query_batches
 from kgcore.metrics.summary import fold_of, query_ids, sample_queries
-from kgcore.models import MODELS
 from kgcore.progress import Step
 from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, network, paths, sentences
-from kgcore.signals.evidence.features import SECOND, Gathered
+from kgcore.signals.evidence.features import Gathered
 from kgcore.signals.evidence.links import lay_out
 from kgcore.signals.evidence.mentions import find_mentions
 from kgcore.signals.shortlist import admit, among
 from kgcore.signals.signal import NOBODY, Arrays, Fitted, Fitting, Question, Unavailable
 from kgcore.threads import in_threads
-from kgcore.training import recipes
 
 FEWEST_QUERIES = 20
 # The share of shortlisted candidates whose residual may fall below zero and be cut off.
@@ -39,8 +37,8 @@ def fit_evidence(fitting: Fitting, settings: EvidenceSettings) -> Evidence:
     arrays |= network.fit(
         examples,
         2 * len(graph.relations),
-        settings, fitting.seed,
-        fitting.device,
+        settings,
+        fitting.seed,
         fitting.progress,
     )
     residuals = [
@@ -72,17 +70,7 @@ def _shared(fitting: Fitting, settings: EvidenceSettings) -> dict[str, str]:
         vectors = (fitting.shelf.get(shared["text"]) or {})["vectors"].astype(np.float32)
         return sentences.fit_head(graph, vectors, settings.retrieval_rows, fitting.seed, fitting.device, progress)
 
-    def second(key: str) -> Arrays:
-        from kgcore.training.checkpoints import Checkpoint
-        from kgcore.training.loop import train
-
-        how = recipes.training(graph, MODELS[SECOND], "fast"), fitting.seed, fitting.device, Checkpoint(fitting.shelf.checkpoint(key))
-        model = train(graph, MODELS[SECOND], *how, progress)[0]
-        return {"entities": model.entities, "relations": model.relations}
-
     shared = {"rules": fitting.shared("rules", [settings.steps, settings.walks, settings.linked, with_text], rules)}
-    if settings.second_opinion:
-        shared["second"] = fitting.shared("second", fitting.seed, second)
     if with_text:
         try:
             shared["text"] = fitting.shared(

@@ -53,36 +53,35 @@ def log_chance(arrays: Arrays, features: Floats, relation: int, fold: int | None
     return sum(forward(net, standard, [relation])[0] for net in nets) / np.float32(len(nets))
 
 
-def fit(
-    examples: Examples, relations: int, settings: "EvidenceSettings", seed: int, device: str, progress: Progress
-) -> Arrays:
+def fit(examples: Examples, relations: int, settings: "EvidenceSettings", seed: int, progress: Progress) -> Arrays:
+    """The steps are so small that a CPU does them fastest."""
     import torch
 
     random, folds, epochs = np.random.default_rng(seed), settings.folds, settings.epochs
     every = 1 + len(examples.used) // 2000
     sample = examples.features[::every][examples.used[::every] > 0].astype(np.float32)
     mean, deviation = sample.mean(0), np.where(sample.std(0) > 1e-6, sample.std(0), np.inf).astype(np.float32)
-    centre, spread = torch.tensor(mean, device=device), torch.tensor(deviation, device=device)
-    features, used, asked = (
-        torch.as_tensor(a, device=device) for a in (examples.features, examples.used, examples.relations)
-    )
+    centre, spread = torch.tensor(mean), torch.tensor(deviation)
+    features, used, asked = (torch.as_tensor(a) for a in (examples.features, examples.used, examples.relations))
     rest = max(0, used.shape[1] - ANSWERS - FIRST)
     kept, drawn, nets = used.shape[1] - rest, min(DRAWN, rest), []
-    stands_for = torch.tensor([1.0] * kept + [rest / max(1, drawn)] * drawn, device=device)
+    stands_for = torch.tensor([1.0] * kept + [rest / max(1, drawn)] * drawn)
     for fold in range(folds):
         net = _initial(len(mean), relations, random)
         # The first input is the base model's log-probability, so that each network starts out as the base model.
         net["direct"][0] = float(np.nan_to_num(deviation[0], posinf=0)) / 2
-        tensors = {name: torch.tensor(array, device=device, requires_grad=True) for name, array in net.items()}
+        tensors = {name: torch.tensor(array, requires_grad=True) for name, array in net.items()}
         own = np.flatnonzero(examples.folds != fold)
         steps = max(60, epochs * len(own) // BATCH)
         optimizer = torch.optim.AdamW(tensors.values(), weight_decay=settings.weight_decay, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.learning_rate, total_steps=steps, pct_start=0.15)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, settings.learning_rate, total_steps=steps, pct_start=0.15
+        )
         for step, picked in enumerate(
             np.resize(np.concatenate([random.permutation(own) for _ in range(epochs)]), (steps, BATCH))
         ):
-            rows = torch.tensor(picked, device=device)[:, None]
-            slots = torch.tensor(np.r_[:kept, kept + random.permutation(rest)[:drawn]], device=device)
+            rows = torch.tensor(picked)[:, None]
+            slots = torch.tensor(np.r_[:kept, kept + random.permutation(rest)[:drawn]])
             standard = ((features[rows, slots].float() - centre) / spread).clip(-8, 8)
             logits, weight = forward(tensors, standard, asked[rows[:, 0]]), used[rows, slots] * stands_for
             logits_counted = logits + (weight + 1e-30).log()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kgcore.progress import Step
-from kgcore.signals.pretrained import load_pretrained
+from kgcore.signals.pretrained import load_pretrained, revision_of
 from kgcore.signals.signal import Arrays, Fitting
 from kgcore.signals.text import TextSettings
 from kgcore.signals.text.encoder import tokenised
@@ -24,7 +24,7 @@ def fit_adapter(fitting: Fitting, settings: TextSettings) -> tuple[str, str]:
     base, graph = fitting.base, fitting.base.graph
     fitting.progress(Step("Loading the cross-encoder"))
     tokenizer, model = load_pretrained("AutoModel", settings.encoder)
-    revision = getattr(model.config, "_commit_hash", None) or ""
+    revision = revision_of(settings.encoder)
 
     def read(entity: int, relation: int, answer: int) -> Pair:
         return pair_for(graph, base.triple(entity, relation, answer), settings.style, settings.characters, {})
