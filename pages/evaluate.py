@@ -20,7 +20,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     split: Split = "test" if st.toggle("Test figures", key="evaluate_on_test") else "valid"
     with st.container():
         about = {
-            "valid": "Validation, which the weights were tuned on. Its filter lacks the test facts, so it reads lower than test.",
+            "valid": (
+                "Validation, which the weights were tuned on. Its filter lacks the test facts, so it reads lower "
+                "than test."
+            ),
             "test": "Test, filtered by all splits.",
         }
         target = (
@@ -38,6 +41,7 @@ for tab, section in zip(st.tabs(list(SECTIONS), key="section", on_change="rerun"
                 say(str(error), "info")
 if visit.model.has_results(split) and len(view.results.rows) < view.results.of:
     say(
-        f"These figures are of {len(view.results.rows):,} of the split's {view.results.of:,} queries: a sample, or those whose answer is allowed.",
+        f"These figures are of {len(view.results.rows):,} of the split's {view.results.of:,} queries: a "
+        "sample, or those whose answer is allowed.",
         "quiet",
     )

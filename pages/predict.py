@@ -66,7 +66,8 @@ with left:
         say(f"Chance: {calibration.EVENT}", "quiet")
     elif "calibration" in model.saved:
         say(
-            "Chances are withheld: they hold only for the tuned weights, all candidates and the relations that were measured.",
+            "Chances are withheld: they hold only for the tuned weights, all candidates and the relations "
+            "that were measured.",
             "quiet",
         )
     missing_signals(visit)

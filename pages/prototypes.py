@@ -61,12 +61,12 @@ with right, st.container(horizontal=True):
         "Prototype of",
         ["all", "top5"],
         default="all",
-        format_func={"all": "Of all", "top5": "Of top five"}.get,
+        format_func={"all": "Of all", "top5": "Of top five"}.__getitem__,
         required=True,
         label_visibility="collapsed",
     )
 directed = relation if side == "tail" else graph.inverse(relation)
-likeness = Likeness.of(model, directed, variant)
+likeness = Likeness.of(model, directed, "top5" if variant == "top5" else "all")
 with left:
     candidates = (
         model.predict(querying.sheet_of(visit, query), visit.weights).order(10)
@@ -86,7 +86,8 @@ with right:
     maps.similarities(graph, likeness, side or "tail")
     if found is not None:
         say(
-            f"{graph.entities.names[found]} has similarity {likeness.values[found]:.3f}, above {likeness.above(found)[0]:.0%} of the known {side}s."
+            f"{graph.entities.names[found]} has similarity {likeness.values[found]:.3f}, above "
+            f"{likeness.above(found)[0]:.0%} of the known {side}s."
         )
 if lassoed:
     say(f"{len(lassoed):,} entities in the lasso", "heading")

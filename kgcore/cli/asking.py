@@ -188,7 +188,7 @@ def explain(
         head, relation, tail, asked, preset=preset, weights=o.pairs(weight, "--weight")
     )
     if json:
-        return show_json({**table.attrs, "parts": table.to_dict("records")})  # type: ignore[dict-item]
+        return show_json({**table.attrs, "parts": table.to_dict("records")})
     show(table.attrs["standing"])
     _deliver(table, "parts", None, False, False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ BATCH_SCORES = 1 << 23
 BATCH_QUERIES = 256
 
 
-def rank_from(ahead: Ints | int, level: Ints | int) -> Ranks | float:
+def rank_from(ahead: Ints | int, level: Ints | int) -> Any:
     """The rank of an answer with that many rivals ahead of it and level with it. Ties take the mean rank."""
     return 1 + ahead + level / 2
 

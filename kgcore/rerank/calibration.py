@@ -51,7 +51,10 @@ def natural_unit(graph: Graph, embeddings: Embeddings) -> float:
 
 
 def leaders(reranker: Reranker, sheet: Sheet, weights: Mapping[str, float]) -> tuple[Ints, Floats]:
-    """The best candidates that are not in train, and what a calibration reads of each. The sheet is filtered by train."""
+    """The best candidates that are not in train, and what a calibration reads of each.
+
+    The sheet is filtered by train.
+    """
     scores, known = sheet.scores(weights) / np.float32(reranker.base.unit), sheet.question.filtered
     scores[known] = -np.inf
     best = top(scores, LEADERS)

@@ -32,7 +32,7 @@ class Contest:
 
     def ranks(self, weights: Mapping[str, float], varied: Mapping[str, np.ndarray] | None = None) -> Ranks:
         """[points, rows], where `varied` gives some weights a value for each point."""
-        given = {**weights, **(varied or {})}
+        given: dict[str, float | np.ndarray] = {**weights, **(varied or {})}
         points = max((len(values) for values in (varied or {}).values()), default=1)
         grid = np.ones((points, 1 + len(self.keys)), np.float32)
         for column, key in enumerate(self.keys, 1):
@@ -49,7 +49,10 @@ class Contest:
 def contests(
     reranker: Reranker, rows: Ints, last: Split, pool: int | None = None, progress: Progress = silent
 ) -> Iterator[Contest]:
-    """Exact within the sliders' range. With a `pool`, rivals far down are left out, which flatters only ranks that count for little."""
+    """Exact within the sliders' range.
+
+    With a `pool`, rivals far down are left out, which flatters only ranks that count for little.
+    """
 
     def entries(sheet: Sheet, askers: Ints) -> tuple[int, tuple[str, ...], Ints, list[tuple[int, Floats]]]:
         return sheet.question.relation, tuple(sheet.columns), askers, _contested(sheet, rows[askers, 2], pool)

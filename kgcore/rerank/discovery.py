@@ -47,7 +47,9 @@ class Explorer:
 
     @cached_property
     def _roles(self) -> tuple[Any, Floats, Floats]:
-        """Each entity's answers by directed relation, P(has role b | has role a), and each role's share with several."""
+        """Each entity's answers by directed relation, P(has role b | has role a), and each role's share with
+        several.
+        """
         from scipy.sparse import csr_array
 
         graph = self.reranker.base.graph

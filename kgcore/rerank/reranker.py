@@ -12,7 +12,7 @@ from kgcore.metrics.filters import Known
 from kgcore.metrics.ranks import QueryBatch, Ranks, query_batches, rank
 from kgcore.progress import Progress, Step, silent
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Base, Question, Sheet, Signal, Unavailable
+from kgcore.signals.signal import Base, Question, Reference, Sheet, Signal, Unavailable
 from kgcore.threads import in_threads
 
 Result = TypeVar("Result")
@@ -37,6 +37,9 @@ class Reranker:
         """For each signal, the frozen weights of the ranking that its shortlist comes from."""
         return {name: Weights.read(signal.fitted.reference or {}) for name, signal in self.signals.items()}
 
+    def _scorer(self, weights: Weights) -> Reference:
+        return lambda sheet: sheet.scores(self.values(weights, sheet.question.relation))
+
     def sheets(
         self, questions: Sequence[Question], only: Collection[str] | None = None, partial: bool = False
     ) -> list[Sheet]:
@@ -48,11 +51,8 @@ class Reranker:
         for name, signal in self.signals.items():
             if name not in needed:
                 continue
-            frozen = self.references[name]
             try:
-                signal.fill(
-                    sheets, lambda sheet, frozen=frozen: sheet.scores(self.values(frozen, sheet.question.relation))
-                )  # type: ignore[misc]
+                signal.fill(sheets, self._scorer(self.references[name]))
             except Unavailable as error:
                 if not partial:
                     raise

@@ -52,7 +52,7 @@ def train(
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
             position = epoch - 1 + index / len(batches)
-            tables.step(batch, settings.learning_rate * (1 - settings.decay * position / settings.epochs))
+            tables.step(batch, settings.rate_at(position))
             progress(Step(stage, position, settings.epochs))
         tables.end_epoch()
         if not all(tables.state[name].norm().isfinite() for name in ("entities", "relations")):

@@ -49,6 +49,9 @@ class Training(BaseModel):
     minutes: NonNegativeFloat = 0
     """If set, stop after this long. The result then depends on the machine's load."""
 
+    def rate_at(self, epochs_done: float) -> float:
+        return self.learning_rate * (1 - self.decay * epochs_done / self.epochs)
+
 
 class Check(BaseModel):
     """One point of a training curve, on a sample of validation rows."""

@@ -47,7 +47,7 @@ class Lab:
         )
 
     def _setup(self, choices: dict[str, Any]) -> asking.Setup:
-        setup = asking.Setup.of(self.workspace, **{"model": self._model} | choices)
+        setup = asking.Setup.of(self.workspace, choices.pop("model", self._model), **choices)
         if setup.unmatched:
             warnings.warn(f"No entity matches these candidates: {', '.join(setup.unmatched)}", stacklevel=3)
         return setup
@@ -72,7 +72,9 @@ class Lab:
         return exports.predictions(self._setup(choices), asked, top)
 
     def evaluate(self, split: Split = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
-        """Filtered metrics of each variant, or with `by` MRR by "relation", "direction", "relation kind" or "answer frequency"."""
+        """Filtered metrics of each variant, or with `by` MRR by "relation", "direction", "relation kind" or
+        "answer frequency".
+        """
         setup = self._setup(choices)
         results = setup.model.results(split, setup.weights, setup.allowed)
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
@@ -161,7 +163,10 @@ def build(
     progress: Progress = silent,
     **options: Any,
 ) -> Lab:
-    """Train, rerank, tune and save. Further options: `seed`, `name`, `settings`, `sample`, `map`, `device`, `overwrite`."""
+    """Train, rerank, tune and save.
+
+    Further options: `seed`, `name`, `settings`, `sample`, `map`, `device`, `overwrite`.
+    """
     graph = source if isinstance(source, Graph) else load(source)
     return open(
         Path(out), building.build(graph, out, Request(model, recipe=recipe, signals=signals, **options), progress)

@@ -62,7 +62,8 @@ class Setup:
         chosen, edits = workspace.model(model), Weights.read({"shared": dict(weights or {})})
         if absent := edits.signals() - chosen.entry.signals.keys():
             raise UserError(
-                f'The model "{chosen.name}" has no {min(absent)} signal. Add it with: kgcore build --signals {min(absent)}'
+                f'The model "{chosen.name}" has no {min(absent)} signal. Add it with: kgcore build --signals '
+                f"{min(absent)}"
             )
         restriction = restrict(workspace.graph.entities, types, candidates)
         allowed = None if restriction.allowed.all() else restriction.allowed

@@ -52,7 +52,10 @@ def aligned(graph: Graph, model: str, vectors: Vectors) -> tuple[Graph, Embeddin
     """The vectors in the graph's order. Entities that only the model knows stay candidates, as they were for it."""
     function = score_function(model)
     if graph.split_here:
-        note = "The source had no validation split of its own, so the brought model is neither tuned nor measured on facts that it may have seen."
+        note = (
+            "The source had no validation split of its own, so the brought model is neither tuned nor measured "
+            "on facts that it may have seen."
+        )
         unseen = graph.test if "test" not in graph.split_here else graph.test[:0]
         train = np.concatenate([graph.train, graph.valid, graph.test[: len(graph.test) - len(unseen)]])
         graph = replace(
@@ -71,7 +74,8 @@ def aligned(graph: Graph, model: str, vectors: Vectors) -> tuple[Graph, Embeddin
     relations = _in_order(vectors.relations, vectors.relation_ids, graph.relations, "relation")
     if function.widths(entities.shape[1] - function.widths(0)[0]) != (entities.shape[1], relations.shape[1]):
         raise UserError(
-            f"Entities of {entities.shape[1]} numbers and relations of {relations.shape[1]} do not make a {function.title} model."
+            f"Entities of {entities.shape[1]} numbers and relations of {relations.shape[1]} do not make a "
+            f"{function.title} model."
         )
     inverse = function.reverse(relations)
     if vectors.inverse_relations is not None:
@@ -91,7 +95,8 @@ def _in_order(table: np.ndarray, ids: list[str], labels: Labels, what: str) -> F
         raise UserError(f"Some {what} id is given twice. Give each id one row.")
     if missing := [id_ for id_ in labels.ids if id_ not in row]:
         raise UserError(
-            f'The model has no vector for the {what} "{missing[0]}" ({len(missing):,} in all). Load the graph that it was trained on.'
+            f'The model has no vector for the {what} "{missing[0]}" ({len(missing):,} in all). Load the graph '
+            "that it was trained on."
         )
     table = (np.hstack([table.real, table.imag]) if np.iscomplexobj(table) else table).astype(np.float32)
     if not np.isfinite(table).all():
@@ -113,7 +118,8 @@ def from_pykeen(
     name = (names | {"ComplEx": "complex", "DistMult": "distmult"}).get(kind)
     if name is None or norm[0] not in (None, 2, 1 if kind == "TransE" else 2):
         raise UserError(
-            f"PyKEEN's {kind}, as set up, has no twin here. Bring a ComplEx, DistMult, TransE (L1, L2) or TransH (L2) model."
+            f"PyKEEN's {kind}, as set up, has no twin here. Bring a ComplEx, DistMult, TransE (L1, L2) or "
+            "TransH (L2) model."
         )
     # PyKEEN's TransH lists the normal first, and ours the translation.
     relations = np.hstack([part().detach().cpu().numpy() for part in reversed(model.relation_representations)])

@@ -68,8 +68,12 @@ class Job:
         with self._file("log.txt").open("wb") as log:
             subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(self.folder.resolve())],
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | {"PYTHONPATH": path}, start_new_session=True,
-            )  # fmt: skip
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"PYTHONPATH": path},
+                start_new_session=True,
+            )
 
     def cancel(self) -> None:
         """The build stops at its next step, and keeps its checkpoints."""

@@ -25,7 +25,7 @@ def fit_map(base: Base, method: str, seed: int, progress: Progress) -> Arrays:
     # Well-linked entities are the ones that people look for, so the sample leans to them.
     lots = np.random.default_rng(seed).random(len(degrees)) / np.sqrt(degrees + 0.1)
     sample = np.sort(np.argsort(lots)[:MOST_POINTS])
-    arrays = {"sample": sample.astype(np.int32)}
+    arrays: Arrays = {"sample": sample.astype(np.int32)}
     for name, vectors in {"entities": base.embeddings.entities[sample], "relations": prototypes(base, "all")}.items():
         if method == "umap" and len(vectors) >= FEWEST_POINTS:
             arrays[name] = _umap(_spread(base, vectors), seed)

@@ -26,7 +26,7 @@ def _tuned(
     graph = reranker.base.graph
     rows = held_out_rows(graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
     found = list(contests(reranker, rows, "valid", POOL, progress)) if reranker.signals else []
-    variants = {}
+    variants: dict[str, Weights] = {}
     for label, signals in subsets.items():
         progress(Step("Tuning weights", len(variants), len(subsets)))
         variants[label] = tune(graph, rows, found, signals, entry.tuner)

@@ -38,15 +38,17 @@ def choose_build(graph: Graph, models: dict[str, ModelEntry], key: str) -> Reque
             key=f"signals.{key}",
             width=460,
         )
+        method = st.selectbox("Map", ["umap", "pca"], format_func=str.upper, key=f"map.{key}", width=110)
     # Another recipe of a model that is there goes beside it, so nothing is ever replaced from here.
     beside = model in models and models[model].recipe != recipe
-    request = Request(model, f"{model}-{recipe}" if beside else None, recipe, signals)
-    stages = seconds(graph, todo := plan(graph, request, models))
+    request = Request(model, f"{model}-{recipe}" if beside else None, recipe, signals, map=method)
+    stages = seconds(graph, todo := plan(graph, request, models), with_map=method == "umap")
     if not todo.trials and not todo.signals:
         say("The workspace has all of this already.", "quiet")
     else:
         say(
-            f"This will take {in_words(sum(stages.values()))}. You can explore the base model as soon as it is trained.",
+            f"This will take {in_words(sum(stages.values()))}. You can explore the base model as soon as it "
+            "is trained.",
             "quiet",
         )
     return request

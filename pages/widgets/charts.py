@@ -1,6 +1,6 @@
 """Plotly figures in the app's style. Plotly reads a little HTML in any label, so users' text goes in escaped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from textwrap import wrap
 from typing import Any
@@ -29,7 +29,7 @@ def hovers(labels: Labels, entities: Iterable[int], length: int = 160) -> list[s
 def draw(
     traces: Sequence[Any], key: str, height: int = 340, x: str = "", y: str = "", select: bool = False, **layout: Any
 ) -> Any:
-    figure = go.Figure(list(traces), {"template": "none"})
+    figure = go.Figure(list(traces))
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "itemsizing": "constant"}
     figure.update_layout(
         height=height,
@@ -39,7 +39,7 @@ def draw(
         xaxis_title=x,
         yaxis_title=y,
     )
-    figure.update_layout(xaxis_automargin=True, yaxis_automargin=True, template=None)
+    figure.update_layout(xaxis_automargin=True, yaxis_automargin=True)
     figure.update_layout(**layout)
     return st.plotly_chart(figure, key=key, on_select="rerun" if select else "ignore", config={"displaylogo": False})
 
@@ -58,7 +58,7 @@ def interval_bars(labels: Sequence[str], values: Iterable[float], margins: Itera
 
 
 def curves(
-    lines: dict[str, tuple[Iterable[float], Iterable[float]]],
+    lines: Mapping[str, tuple[Iterable[float], Iterable[float]]],
     key: str,
     x: str,
     y: str,

@@ -39,7 +39,8 @@ def details(visit: Visit, prediction: Prediction, entity: int, show_answer: bool
         members, others = Likeness.of(visit.model, asked.relation).above(entity)
         side = prediction.base.side(asked.relation)
         say(
-            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and {others:.0%} of all other entities."
+            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "
+            f"{others:.0%} of all other entities."
         )
     with left:
         _why(visit, prediction, entity)
@@ -70,7 +71,8 @@ def _why(visit: Visit, prediction: Prediction, entity: int) -> None:
         sketches.grounds(visit.workspace.graph, prediction.sheet.question.entity, entity, reasons)
     say("\n".join(f"•  {reason.text}" for reason in reasons))
     say(
-        "Solid lines are training facts; dashed ones come from text or likeness. Only evidence that the ranker leaned on is listed.",
+        "Solid lines are training facts; dashed ones come from text or likeness. Only evidence that the "
+        "ranker leaned on is listed.",
         "quiet",
     )
 

@@ -58,7 +58,7 @@ def table(frame: pd.DataFrame, name: str, select: bool = False, **options: Any) 
         for column in frame.select_dtypes("float")
         if not str(column).endswith(" rank")
     }
-    event = st.dataframe(
+    event: Any = st.dataframe(
         frame,
         hide_index=True,
         column_config=digits,
@@ -121,7 +121,8 @@ class View:
                 )
         charts.draw(traces, "models", 300, y=self.metric, xaxis_type="category")
         say(
-            f"Margins are 95% intervals of {self.metric}. Gain is paired against each model's own base (baselines: against {self.visit.model.title}), with its p-value.",
+            f"Margins are 95% intervals of {self.metric}. Gain is paired against each model's own base "
+            f"(baselines: against {self.visit.model.title}), with its p-value.",
             "quiet",
         )
         table(frame[["model", *frame.columns.drop("model")]], "models")
@@ -157,9 +158,10 @@ class View:
                 290,
                 xaxis={"type": "log", "tickvals": CEILINGS},
                 yaxis_tickformat=".0%",
-            )  # type: ignore[arg-type]
+            )
             say(
-                f"Reordering the base model's top 10 cannot take Hits@1 past {(ranks[BASE] <= 10).mean():.3f}. Only finding new candidates can.",
+                "Reordering the base model's top 10 cannot take Hits@1 past "
+                f"{(ranks[BASE] <= 10).mean():.3f}. Only finding new candidates can.",
                 "quiet",
             )
         table(frame, "ablation")
@@ -242,7 +244,8 @@ class View:
     def reliability(self) -> None:
         if (bins := self.visit.model.saved.get(f"reliability.{self.split}")) is None:
             raise UserError(
-                "This model has no probabilities: there were too few right and wrong validation answers to calibrate on."
+                "This model has no probabilities: there were too few right and wrong validation answers to "
+                "calibrate on."
             )
         left, right = st.columns(2, gap="large")
         with left:
@@ -252,7 +255,8 @@ class View:
             st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
             fitted = " They are also the queries that the calibration was fitted on." if self.split == "valid" else ""
             say(
-                f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} distinct queries, under the tuned weights.{fitted}"
+                f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} "
+                f"distinct queries, under the tuned weights.{fitted}"
             )
             table(
                 pd.DataFrame({"answers": bins[:, 0].astype(int), "stated": bins[:, 1], "right": bins[:, 2]}),

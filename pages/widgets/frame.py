@@ -47,7 +47,10 @@ def run(page: Any) -> None:
 def bound(
     widget: Callable[..., Any], label: str, key: str, value: Any, change: Callable[[Any], None], **options: Any
 ) -> None:
-    """A widget that shows `value` and reports changes. The visit holds the state, so links and buttons can set it too."""
+    """A widget that shows `value` and reports changes.
+
+    The visit holds the state, so links and buttons can set it too.
+    """
     st.session_state[key] = value
     widget(label, key=key, on_change=lambda: change(st.session_state[key]), **options)
 

@@ -14,6 +14,7 @@ from kgcore.data.options import (
     ImportMapping,
     ImportOptions,
     LinkTable,
+    Role,
     RowFilter,
     TableOptions,
     save_mapping,
@@ -24,7 +25,11 @@ from kgcore.files import write_whole
 from pages.widgets.text import distinct_names, say
 
 AUTO = "automatic"
-FORMATS = "TSV, CSV, xlsx, Parquet, N-Triples, Turtle or an archive. Several files may be train, valid, test, entities and relations, or link tables."
+HEADERS: dict[str | bool, str] = {AUTO: AUTO, True: "is a header", False: "is a fact"}
+FORMATS = (
+    "TSV, CSV, xlsx, Parquet, N-Triples, Turtle or an archive. Several files may be train, valid, test, entities "
+    "and relations, or link tables."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Source:
     """A name or a path, with the uploads that it refers to."""
 
     name: str
-    where: str | None
+    where: str | dict[Role, str] | None
     options: ImportOptions
     uploads: tuple[Path, ...] = ()
 
@@ -45,9 +50,12 @@ class Source:
             return str(folder / "files" / Path(path).relative_to(self.uploads[0].parent)) if self.uploads else path
 
         links = tuple(link.model_copy(update={"file": moved(link.file)}) for link in self.options.links)
-        mapping = ImportMapping(
-            source=self.where and moved(self.where), options=self.options.model_copy(update={"links": links})
+        where = (
+            {role: moved(path) for role, path in self.where.items()}
+            if isinstance(self.where, dict)
+            else self.where and moved(self.where)
         )
+        mapping = ImportMapping(source=where, options=self.options.model_copy(update={"links": links}))
         save_mapping(mapping, folder / "mapping.json", overwrite=True)
 
 
@@ -78,8 +86,8 @@ def _layout(path: Path) -> tuple[dict[str, Any], Preview | None]:
             "separator": st.selectbox("Separator", separators, key=f"separator.{path}"),
             "header": st.selectbox(
                 "First row",
-                [AUTO, True, False],
-                format_func={AUTO: AUTO, True: "is a header", False: "is a fact"}.get,
+                list(HEADERS),
+                format_func=HEADERS.__getitem__,
                 key=f"header.{path}",
             ),
             "encoding": st.selectbox(
@@ -161,19 +169,17 @@ def choose_source() -> Source | None:
             if (typed := st.text_input("A file, folder, archive or saved mapping on this machine").strip())
             else None
         )
-        return path and Source(path.name.partition(".")[0], str(path.resolve()), ImportOptions())
+        return Source(path.name.partition(".")[0], str(path.resolve()), ImportOptions()) if path else None
     if not (files := st.file_uploader(FORMATS, accept_multiple_files=True)):
         return None
     paths = _saved(files)
     name, uploads = paths[0].name.partition(".")[0], tuple(paths)
     if st.toggle("These are link tables: two columns of entities, and no relation column"):
-        described = [path for path in paths if path.name.lower().startswith(("entities.", "relations."))]
-        links = tuple(_link_table(path) for path in paths if path not in described)
-        if described:
-            raise UserError(
-                "Upload link tables alone. To add descriptions to them, write a mapping file as docs/your-data.md shows."
-            )
-        return Source(name, None, ImportOptions(links=links), uploads)
+        described: dict[Role, str] = {
+            "entities": str(path) for path in paths if path.name.lower().startswith("entities.")
+        }
+        links = tuple(_link_table(path) for path in paths if str(path) not in described.values())
+        return Source(name, described or None, ImportOptions(links=links), uploads)
     if len(paths) > 1:
         return Source("my-graph", str(paths[0].parent), ImportOptions(), uploads)
     return Source(name, str(paths[0]), ImportOptions.checked(**_triples(paths[0])), uploads)

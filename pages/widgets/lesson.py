@@ -63,7 +63,7 @@ class Lesson:
     ) -> Prediction:
         values = st.session_state.setdefault(f"lesson.{key}", {})
         prediction, graph = Prediction(model.reranker.base, _sheet(model, row), dict(values)), model.graph
-        say(f"{question(graph, *row[:2])}   ({graph.entities.descriptions[row[0]]})", "heading")
+        say(f"{question(graph, row[0], row[1])}   ({graph.entities.descriptions[row[0]]})", "heading")
         tuned = model.reranker.values(model.tuned, row[1])
         moved = on_move(f"board.{key}", values.update, lambda: values.update({slider: tuned.get(slider or "", 0)}))
         board(
@@ -84,7 +84,8 @@ class Lesson:
         prediction = self._show(key, model, row, slider)
         found, weight = prediction.candidate(row[2]), prediction.weights.get(slider, 0)
         st.latex(
-            rf"\text{{answer's score}} = \text{{base}} + \{slider} \cdot {term} = {found.base_score:.2f} + {weight:.2f} \cdot "
+            rf"\text{{answer's score}} = \text{{base}} + \{slider} \cdot {term} = {found.base_score:.2f} + "
+            rf"{weight:.2f} \cdot "
             rf"{prediction.columns[slider][row[2]]:.2f} = {found.score:.2f} \quad (\text{{rank }} {found.rank:g})"
         )
 
@@ -93,7 +94,8 @@ class Lesson:
         found = self._show("task", self.model, self._opening, show_answer=revealed).candidate(self._opening[2])
         place = f"{found.rank:g}" if revealed else "?"
         st.latex(
-            rf"\text{{rank}} = 1 + \text{{candidates scored above the answer}} = {place} \text{{ of }} {len(self.demo.graph.entities)}"
+            rf"\text{{rank}} = 1 + \text{{candidates scored above the answer}} = {place} \text{{ of }} "
+            rf"{len(self.demo.graph.entities)}"
         )
 
     def embeddings(self) -> None:
@@ -107,7 +109,8 @@ class Lesson:
         found = self._show("embeddings", model, self._opening).candidate(self._opening[2])
         head = model.reranker.base.embeddings.entities[self._opening[0]]
         st.latex(
-            rf"h = ({head[0]:.2f}, {head[1]:.2f}, \ldots) \in \mathbb{{R}}^{{{len(head)}}} \qquad f(h, r, t) = {model.function.formula} = {found.base_score:.2f}"
+            rf"h = ({head[0]:.2f}, {head[1]:.2f}, \ldots) \in \mathbb{{R}}^{{{len(head)}}} \qquad f(h, r, t) = "
+            rf"{model.function.formula} = {found.base_score:.2f}"
         )
 
     def filtering(self) -> None:
@@ -121,7 +124,7 @@ class Lesson:
         row = tuple(results.rows[np.argmin(abs(known - 5) + abs(results.ranks[BASE] - 2))].tolist())
         sheet, filtered = _sheet(model, row), st.toggle("Filter out the other right answers")
         prediction = Prediction(model.reranker.base, sheet, {})
-        say(question(model.graph, *row[:2]), "heading")
+        say(question(model.graph, row[0], row[1]), "heading")
         listed = [
             e for e in np.argsort(-sheet.base)[: 2 * ROWS].tolist() if not (filtered and e in prediction.unranked)
         ][:ROWS]
@@ -142,7 +145,8 @@ class Lesson:
         raw, fair = (rank(sheet.base, row[2], skipped) for skipped in (NOBODY, prediction.unranked))
         less, place = (rf" - {raw - fair:g}\text{{ also right}}", fair) if filtered else ("", raw)
         st.latex(
-            rf"\text{{rank}} = 1 + {raw - 1:g}\text{{ ahead}}{less} = {place:g} \qquad \text{{reciprocal rank}} = 1/{place:g} = {1 / place:.2f}"
+            rf"\text{{rank}} = 1 + {raw - 1:g}\text{{ ahead}}{less} = {place:g} \qquad \text{{reciprocal "
+            rf"rank}} = 1/{place:g} = {1 / place:.2f}"
         )
 
     def prototypes(self) -> None:
@@ -159,7 +163,8 @@ class Lesson:
         ranks = self.model.results("valid").ranks
         helped, hurt = (ranks[RERANKED] < ranks[BASE]).sum(), (ranks[RERANKED] > ranks[BASE]).sum()
         say(
-            f"With all signals tuned, reranking helps {helped:,} of the {len(ranks[BASE]):,} validation queries and hurts {hurt:,}."
+            f"With all signals tuned, reranking helps {helped:,} of the {len(ranks[BASE]):,} validation "
+            f"queries and hurts {hurt:,}."
         )
 
     def metrics(self) -> None:
@@ -180,7 +185,8 @@ class Lesson:
         st.dataframe(table, hide_index=True, column_config=bars)
         hits, total = int((popular[tails] <= k).sum()), int(tails.sum())
         st.latex(
-            rf"\text{{Hits@}}{k}\text{{ of popularity, on tails}} = \frac{{\text{{answers ranked}} \le {k}}}{{\text{{queries}}}} = \frac{{{hits}}}{{{total}}} = {hits / total:.2f}"
+            rf"\text{{Hits@}}{k}\text{{ of popularity, on tails}} = \frac{{\text{{answers ranked}} \le "
+            rf"{k}}}{{\text{{queries}}}} = \frac{{{hits}}}{{{total}}} = {hits / total:.2f}"
         )
 
 
@@ -195,37 +201,43 @@ class Step:
 STEPS = (
     Step(
         "The task",
-        "A knowledge graph is a list of facts: head, relation, tail. We hid some. A link predictor scores every entity as the missing end, and we see where the hidden one lands.",
+        "A knowledge graph is a list of facts: head, relation, tail. We hid some. A link predictor scores "
+        "every entity as the missing end, and we see where the hidden one lands.",
         Lesson.task,
         "Which candidate would you pick, and what did you use that a bare list of facts does not hold?",
     ),
     Step(
         "Embeddings",
-        "Each entity and relation is a list of numbers, trained so that known facts score high. The model never sees a name or a description.",
+        "Each entity and relation is a list of numbers, trained so that known facts score high. The model "
+        "never sees a name or a description.",
         Lesson.embeddings,
         "Do the wrong answers have something in common? What has the model learned, and what not?",
     ),
     Step(
         "Filtered rank",
-        "Many queries have several right answers. Those that we already know should not count against the one that we hid. MRR is the mean of 1/rank.",
+        "Many queries have several right answers. Those that we already know should not count against the "
+        "one that we hid. MRR is the mean of 1/rank.",
         Lesson.filtering,
         "The filter knows only the facts in the graph. What happens to a true answer that nobody recorded?",
     ),
     Step(
         "Prototypes",
-        "Average the vectors of all of a relation's tails and you have its typical tail. Drag β to lift the candidates that resemble it.",
+        "Average the vectors of all of a relation's tails and you have its typical tail. Drag β to lift the "
+        "candidates that resemble it.",
         Lesson.prototypes,
         "The likeness is the same whoever asks. When is that a help, and for which relation would it be useless?",
     ),
     Step(
         "Text",
-        "A transformer reads both descriptions and gives p, how true the fact sounds. It is slow, so it reads only ten candidates. Drag λ.",
+        "A transformer reads both descriptions and gives p, how true the fact sounds. It is slow, so it "
+        "reads only ten candidates. Drag λ.",
         Lesson.text,
         "Which words gave the answer away? What if the right answer had been eleventh?",
     ),
     Step(
         "Graph evidence",
-        "Paths, similar facts and names in descriptions can point to an answer that the embeddings missed. A small network weighs them. Drag μ.",
+        "Paths, similar facts and names in descriptions can point to an answer that the embeddings missed. A "
+        "small network weighs them. Drag μ.",
         Lesson.evidence,
         "Which chain of two facts would convince you here? How could you count how often such a chain is right?",
     ),
@@ -237,8 +249,10 @@ STEPS = (
     ),
     Step(
         "Metrics mislead",
-        "Hits@k is the share of answers in the top k. Compare the model with a rule that ignores the question, and move k.",
+        "Hits@k is the share of answers in the top k. Compare the model with a rule that ignores the "
+        "question, and move k.",
         Lesson.metrics,
-        "Pick a k and a column that make the mindless rule look good. What should a paper report so that it cannot do that?",
+        "Pick a k and a column that make the mindless rule look good. What should a paper report so that it "
+        "cannot do that?",
     ),
 )

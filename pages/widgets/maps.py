@@ -17,7 +17,7 @@ from pages.widgets import charts, colours
 from pages.widgets.served import BY_MODEL
 from pages.widgets.text import say
 
-BLANK_AXES: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False, "dragmode": "lasso"}
+BLANK_AXES: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
 LISTED = 8
 TYPES = 7
 
@@ -94,7 +94,7 @@ def entity_map(
             "line": {"width": 2.5, "color": tone},
         }
         traces.append(_marks(drawn.place(vectors), f"{side} prototype", text, **star))
-    event = charts.draw(traces, f"map.{drawn.method}.{relation}", 500, select=True, **BLANK_AXES)
+    event = charts.draw(traces, f"map.{drawn.method}.{relation}", 500, select=True, dragmode="lasso", **BLANK_AXES)
     return list(
         dict.fromkeys(
             point["customdata"] for point in event.selection.points if isinstance(point.get("customdata"), int)
@@ -178,7 +178,7 @@ def relation_map(model: Model, drawn: Map, directed: int) -> None:
                 line_width=3,
             )
         )
-        charts.draw(traces, "relation_map", 380, **BLANK_AXES | {"dragmode": "zoom"})
+        charts.draw(traces, "relation_map", 380, **BLANK_AXES)
     with right:
         cosines = _directions(model) @ _directions(model)[directed]
         nearest = [index for index in np.argsort(-cosines)[: LISTED + 1].tolist() if index != directed]

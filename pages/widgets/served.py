@@ -3,6 +3,7 @@
 import os
 import threading
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -48,7 +49,7 @@ def model_key(model: Model) -> tuple[str, ...]:
     return str(model.shelf.store.folder), model.name, entry.vectors, entry.results or "", entry.map or ""
 
 
-BY_MODEL = {Model: model_key}
+BY_MODEL: dict[Any, Any] = {Model: model_key}
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

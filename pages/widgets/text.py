@@ -42,9 +42,13 @@ def bars(values: Sequence[tuple[str, float, str]], left: str, right: str) -> Non
     """(label, value, colour) as bars on either side of zero."""
     scale = 50 / (max(abs(value) for _, value, _ in values) or 1)
     rows = "".join(
-        f'<span>{escape(label)}</span><span class="track"><i style="background:{colour};width:{abs(value) * scale:.1f}%;'
+        f'<span>{escape(label)}</span><span class="track"><i '
+        f'style="background:{colour};width:{abs(value) * scale:.1f}%;'
         f'left:{50 + min(0, value) * scale:.1f}%"></i></span><span>{value:+.2f}</span>'
         for label, value, colour in values
     )
-    ends = f'<span></span><span class="ends"><span>← {escape(left)}</span><span>{escape(right)} →</span></span><span></span>'
+    ends = (
+        f'<span></span><span class="ends"><span>← {escape(left)}</span><span>{escape(right)} '
+        "→</span></span><span></span>"
+    )
     st.html(f'<div class="rl-bars">{ends}{rows}</div>')

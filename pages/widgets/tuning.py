@@ -60,7 +60,10 @@ def scope_picker(visit: Visit) -> None:
 
 
 def auto_tune(visit: Visit, disabled: bool) -> None:
-    about = "The cautious rule keeps a weight at zero unless cross-validation shows a gain. The paper's takes the best Hits@1."
+    about = (
+        "The cautious rule keeps a weight at zero unless cross-validation shows a gain. The paper's takes the "
+        "best Hits@1."
+    )
     rule = st.selectbox("Rule", list(RULES), format_func=RULES.__getitem__, label_visibility="collapsed", width=170)
     if st.button("Auto-tune", type="primary", disabled=disabled or not visit.model.entry.signals, help=about):
         with st.spinner("Tuning…"):
@@ -124,7 +127,10 @@ def tuner(visit: Visit, split: Split) -> None:
             "Hurt most": movers(order[change[order] < 0][::-1]),
         },
         "surfaces": _surfaces(bench, weights),
-        "guide": "○ is where you are, ★ the best point. Click to jump. The charts are a guide: a sample, and only near rivals move."
+        "guide": (
+            "○ is where you are, ★ the best point. Click to jump. The charts are a guide: a sample, and only "
+            "near rivals move."
+        )
         if keys
         else "",
     }

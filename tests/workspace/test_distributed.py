@@ -24,6 +24,7 @@ def test_two_workers_resume_after_a_loss_and_match_one_process(graph, built, req
     ]
     command += [
         "-m",
+        "--",
         "kgcore",
         "build",
         built,

@@ -37,9 +37,18 @@ def test_a_pykeen_model_keeps_its_ranks(labelled, tmp_path, name, options, inver
     same = {"entity_to_id": training.entity_to_id, "relation_to_id": training.relation_to_id}
     validation, testing = (TriplesFactory.from_labeled_triples(labelled[split], **same) for split in ("valid", "test"))
     result = pipeline(
-        training=training, validation=validation, testing=testing, model=name, model_kwargs={"embedding_dim": 8, **options},
-        epochs=1, random_seed=0, use_tqdm=False, device="cpu", training_kwargs={"batch_size": 1024}, evaluation_kwargs={"batch_size": 256},
-    )  # fmt: skip
+        training=training,
+        validation=validation,
+        testing=testing,
+        model=name,
+        model_kwargs={"embedding_dim": 8, **options},
+        epochs=1,
+        random_seed=0,
+        use_tqdm=False,
+        device="cpu",
+        training_kwargs={"batch_size": 1024},
+        evaluation_kwargs={"batch_size": 256},
+    )
     ranks = (
         kgcore.bring_pykeen(result, tmp_path, validation, testing, **QUICK)
         .workspace.model()

@@ -1,4 +1,7 @@
-"""The evidence ranker's reference order and inputs. Each depends only on the query, the candidate, train and the text."""
+"""The evidence ranker's reference order and inputs.
+
+Each depends only on the query, the candidate, train and the text.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -130,7 +133,7 @@ class Gatherer:
             for side in (relation, self.base.graph.inverse(relation))
         )
         facts = max(1, len(train.of_relation(relation)))
-        sizes = [facts, facts / max(1, np.count_nonzero(asked)), facts / max(1, np.count_nonzero(answered))]
+        sizes = [facts, *(facts / max(1, int(np.count_nonzero(side))) for side in (asked, answered))]
         return np.log1p(answered), np.log1p(asked), np.log(sizes).tolist()
 
     def _one(
@@ -187,7 +190,9 @@ class Gatherer:
         return Gathered(order, features.T, base.log_chance(order), rules[on_path], why[by_peers])
 
     def _add_reverse(self, relation: int, askers: Ints, found: list[Gathered]) -> None:
-        """The base score of the asker as the candidate's answer, set against a fixed sample of the relation's askers."""
+        """The base score of the asker as the candidate's answer, set against a fixed sample of the relation's
+        askers.
+        """
         model, inverse = self.base.embeddings, self.base.graph.inverse(relation)
         anchors = np.sort(self.base.train.of_relation(inverse))
         anchors = np.unique(anchors[:: 1 + len(anchors) // ANCHORS]) if len(anchors) else np.zeros(1, np.int64)

@@ -110,7 +110,7 @@ def _examples(gathered: list[tuple[Question, Gathered]], settings: EvidenceSetti
         np.random.default_rng(0),
     )
     features = np.zeros((len(gathered), slots, gathered[0][1].features.shape[1]), np.float16)
-    used, queries = np.zeros((len(gathered), slots), np.float32), []
+    used, queries = np.zeros((len(gathered), slots), np.float32), list[tuple[int, int]]()
     for question, found in gathered:
         inside = admit(found.order, question, settings.k).positions
         right = among(found.order[inside], question.wanted)

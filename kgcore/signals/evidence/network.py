@@ -50,7 +50,7 @@ def log_chance(arrays: Arrays, features: Floats, relation: int, fold: int | None
     standard = ((features - arrays["mean"]) / arrays["deviation"]).clip(-8, 8)[None]
     folds = range(len(arrays["last"])) if fold is None else [fold]
     nets = [{name: arrays[name][index] for name in LAYERS} for index in folds]
-    return sum(forward(net, standard, [relation])[0] for net in nets) / np.float32(len(nets))
+    return np.mean([forward(net, standard, [relation])[0] for net in nets], axis=0)
 
 
 def fit(examples: Examples, relations: int, settings: "EvidenceSettings", seed: int, progress: Progress) -> Arrays:

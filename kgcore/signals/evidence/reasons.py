@@ -93,7 +93,7 @@ class _Teller:
     def paths(self) -> list[Reason]:
         rules, links, effect, told = self.gatherer.rules, self.gatherer.links, self.effect(("path.", "near.")), []
         for rule in self.found.rules[0][self.found.rules[0] > 0] + rules["starts"][self.relation] - 1:
-            code, steps = int(rules["codes"][rule]), []
+            code, steps = int(rules["codes"][rule]), list[int]()
             while code:
                 code, digit = divmod(code, links.steps + 1)
                 steps.insert(0, digit - 1)
@@ -134,7 +134,10 @@ class _Teller:
                     likeness = vectors[known] @ vectors[swapped]
                     twin = int(known[likeness.argmax()])
                     fact, like = self.edge(kept, relation, twin), "reads like" if space == "text" else "lies near"
-                    text = f"{self.name[swapped]} {like} {self.name[twin]} (cosine {likeness.max():.2f}), and {self.say(fact)}."
+                    text = (
+                        f"{self.name[swapped]} {like} {self.name[twin]} (cosine {likeness.max():.2f}), and "
+                        f"{self.say(fact)}."
+                    )
                     told.append(
                         Reason(
                             "analogy", text, (Edge(swapped, like, twin), fact), self.effect((f"{space}.{part}",), True)

@@ -15,6 +15,7 @@ from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded, load_pretrai
 from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import (
     NOBODY,
+    Arrays,
     Base,
     Column,
     Fitted,
@@ -83,7 +84,7 @@ class Text(Signal):
         if not fitting.base.graph.has_text:
             raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.", True)
         key, revision = fit_adapter(fitting, settings)
-        arrays = {
+        arrays: Arrays = {
             "keys": NOBODY,
             "scores": np.empty(0, np.float16),
             "revision": np.frombuffer(revision.encode(), np.uint8),
@@ -119,7 +120,7 @@ class Text(Signal):
         scores = np.empty(len(keys), np.float16)
         scores[found] = self.fitted.arrays["scores"][at[found]]
         if not found.all():
-            wanted = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found)}
+            wanted = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found).tolist()}
             with _ENCODER_BUSY:
                 known = cache.recall(list(wanted))
                 if new := [key for key in wanted if key not in known]:

@@ -1,7 +1,6 @@
 """The cross-encoder: a pretrained transformer with a small trained adapter, giving p(the triple is true)."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,8 @@ from kgcore.training.workers import add_up, my_share
 
 RANK = 16
 MOST_TOKENS = 256
+# The last model that was used, by its fingerprint and device.
+_LOADED: dict[tuple[str, str], tuple[Any, Any]] = {}
 
 
 def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
@@ -48,27 +49,14 @@ def tokenised(tokenizer: Any, pairs: Sequence[Pair]) -> Any:
     return tokenizer(first, second, truncation="longest_first", max_length=min(MOST_TOKENS, tokenizer.model_max_length))
 
 
-class _Adapter:
-    """Arrays under their fingerprint, so that a loaded model can be found again."""
-
-    def __init__(self, fingerprint: str, arrays: Arrays) -> None:
-        self.fingerprint, self.arrays = fingerprint, arrays
-
-    def __hash__(self) -> int:
-        return hash(self.fingerprint)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Adapter) and other.fingerprint == self.fingerprint
-
-
-@lru_cache(maxsize=2)
-def _merged(name: str, revision: str | None, adapter: _Adapter, device: str, precision: str) -> tuple[Any, Any]:
+def with_adapter(name: str, revision: str | None, adapter: Arrays) -> tuple[Any, Any]:
+    """The tokenizer, and a plain model with the trained adapter folded into its weights."""
     tokenizer, model = adapted(name, revision)
     for key, tensor in trainable(model).items():
-        if key not in adapter.arrays or adapter.arrays[key].shape != tensor.shape:
+        if key not in adapter or adapter[key].shape != tensor.shape:
             raise Unavailable(f"The saved text adapter does not fit the encoder {name}. Build the text signal again.")
-        tensor.data.copy_(torch.tensor(adapter.arrays[key]))
-    return tokenizer, model.merge_and_unload().eval().to(device, product_dtype(device, precision))
+        tensor.data.copy_(torch.tensor(adapter[key]))
+    return tokenizer, model.merge_and_unload().eval()
 
 
 def probabilities(
@@ -81,7 +69,11 @@ def probabilities(
     precision: str,
 ) -> Floats:
     """Each worker reads its share of the pairs, and all return the whole result."""
-    tokenizer, model = _merged(name, revision, _Adapter(fingerprint, adapter), device, precision)
+    if (fingerprint, device) not in _LOADED:
+        tokenizer, model = with_adapter(name, revision, adapter)
+        _LOADED.clear()
+        _LOADED[fingerprint, device] = tokenizer, model.to(device, product_dtype(device, precision))
+    tokenizer, model = _LOADED[fingerprint, device]
     mine, scores = np.arange(len(pairs))[my_share()], torch.zeros(len(pairs), device=device)
     if len(mine):
         encoded = tokenised(tokenizer, [pairs[index] for index in mine])

@@ -18,7 +18,8 @@ def pair_for(
     """
     head, relation, tail = triple
     names = graph.entities.names[head], graph.relations.names[relation], graph.entities.names[tail]
-    about = share(*(edits.get(entity, graph.entities.descriptions[entity]) for entity in (head, tail)), characters)
+    one, other = (edits.get(entity, graph.entities.descriptions[entity]) for entity in (head, tail))
+    about = share(one, other, characters)
     if style == "paper":
         return " ".join(about), " ".join(names)
     return ", ".join(names), f"{about[0]} | {about[1]}"

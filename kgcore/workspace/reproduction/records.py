@@ -48,7 +48,9 @@ def latest(folder: Path | None = None) -> dict[tuple[str, str, str, str], Record
 
 
 def beside_printed(table: str, metric: str, side: str = "both", folder: Path | None = None) -> list[dict[str, Any]]:
-    """For each row: the printed figure, ours under each recipe with its 95% margin, and the paired gain over our base."""
+    """For each row: the printed figure, ours under each recipe with its 95% margin, and the paired gain over our
+    base.
+    """
     records, at, lines = latest(folder), TABLES[table].measures.index((metric, side)), []
     for row in TABLES[table].rows:
         line = {"data": row.dataset, "model": row.label, "printed": f"{row.printed[at]:.3f}"}

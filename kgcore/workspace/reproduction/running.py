@@ -1,4 +1,7 @@
-"""Running a table. Each model gets a workspace of its own, so a stopped run resumes and the app can open any of them."""
+"""Running a table.
+
+Each model gets a workspace of its own, so a stopped run resumes and the app can open any of them.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

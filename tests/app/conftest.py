@@ -1,0 +1,57 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.driving import CHROMIUM, STREAMLIT, chromium, serve
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH, and CHROMIUM is not set.")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="session")
+def app(browser, home):
+    """As a fresh clone starts it, on a machine with no network and no downloaded encoder."""
+    with serve([*STREAMLIT, "app.py"], environment={"KGCORE_HOME": str(home), "HF_HOME": str(home / ".hub")}) as (
+        address,
+        _,
+    ):
+        yield address
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address as a new visitor. Any script error, exception or request to another host fails the test."""
+    pages, faults = [], []
+
+    def open_page(address):
+        page = browser.new_context(viewport={"width": 1280, "height": 720}).new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("http://localhost", "data:", "blob:")) or faults.append(request.url)
+            ),
+        )
+        page.goto(address)
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        faults += page.locator("[data-testid=stException]").all_inner_texts()
+        page.context.close()
+    assert not faults

@@ -1,0 +1,138 @@
+import json
+import re
+
+import pandas as pd
+from browsing import button, choose, idle, order, pick_entity, settled, slide
+from playwright.sync_api import expect
+
+from kgcore.metrics.summary import summarise
+from kgcore.rerank.weights import Weights
+from kgcore.workspace import reports
+from pages.widgets.lesson import STEPS
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).first.click()
+    return download.value.path()
+
+
+def test_tune(app, visit, demo):
+    model, page = demo.model(), visit(f"{app}/tune")
+    mrr, tuned = page.locator(".figure b").first, f"{summarise(model.results('valid').ranks['reranked'])['mrr']:.3f}"
+    expect(mrr).to_have_text(tuned)
+    weights = model.tuned.edited(Weights(shared={"mu": slide(page, "mu", 0.1)}))
+    expect(mrr).to_have_text(f"{summarise(model.results('valid', weights).ranks['reranked'])['mrr']:.3f}")
+    page.get_by_text("Presets: save").click()
+    page.get_by_label("Preset name").fill("*low* μ")
+    button(page, "Save preset").click()
+    expect(page).to_have_url(re.compile("preset="))
+    assert Weights.read(downloaded(page, "Export these weights").read_bytes()) == weights
+    button(page, "Auto-tune").click()
+    expect(mrr).to_have_text(tuned)
+    choose(page, "Relation", "member of")
+    expect(page.get_by_text("likely to overfit")).to_be_visible()
+    page.locator(".surface").nth(2).locator(".cell").last.click()
+    settled(page)
+    expect(page.locator("input[data-key=gamma]")).to_have_value("1.5")
+    page.locator(".mover").first.click()
+    expect(page.locator(".st-key-heading")).to_contain_text("→ member of →")
+    expect(page.locator("input[data-key=gamma]")).to_have_value("1.5")
+
+
+def test_prototypes(app, visit):
+    page = visit(f"{app}/prototypes")
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    expect(page.get_by_text("tail prototype", exact=True)).to_be_visible()
+    idle(page)
+    box = page.locator(".js-plotly-plot").first.bounding_box()
+    for index, (x, y) in enumerate([(0.2, 0.3), (0.8, 0.3), (0.8, 0.8), (0.2, 0.8)]):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=2)
+        if index == 0:
+            page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_text("entities in the lasso")).to_be_attached()
+    pick_entity(page, "Find on the map", "Traverse City")
+    expect(page.get_by_text("Traverse City has similarity")).to_be_attached()
+    page.get_by_text("PCA", exact=True).click()
+    page.get_by_text("Type", exact=True).click()
+    expect(page.locator(".legendtext", has_text="person")).to_be_visible()
+
+
+def test_evaluate(app, visit, demo):
+    page = visit(f"{app}/evaluate")
+    table = pd.read_csv(downloaded(page, "CSV")).set_index(["model", "variant"])["mrr"]
+    assert round(table["TransH", "reranked"], 6) == round(
+        summarise(demo.model("transh").results("valid").ranks["reranked"])["mrr"], 6
+    )
+    assert table["Popularity", "base"] < table["ComplEx", "base"]
+    shown = {
+        "Signals": "The ceiling",
+        "Two models": "DistMult:",
+        "Calibration": "Expected calibration error",
+        "Training": "epoch",
+        "Papers": "kgcore reproduce",
+    }
+    for tab, text in (shown | {"Breakdown": "Select a query to open it"}).items():
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_text(text).filter(visible=True).first).to_be_attached()
+    idle(page)
+    page.locator("[data-testid=stDataFrame]").last.click(position={"x": 15, "y": 50})
+    expect(page.locator(".verdict")).to_contain_text("Held-out answer")
+
+
+def test_discover(app, visit, home):
+    page = visit(f"{app}/discover")
+    button(page, "Accept").click()
+    expect(button(page, "Accepted")).to_be_visible()
+    page.reload()
+    expect(button(page, "Accepted")).to_be_visible()
+    assert pd.read_csv(downloaded(page, "1 decisions"))["decision"].tolist() == ["accepted"]
+    assert len(json.loads((home / ".demo-notes" / "reviews.json").read_text())) == 1
+    button(page, "Inspect").click()
+    expect(page.get_by_text("This is not a known fact.")).to_be_attached()
+
+
+def test_learn(app, visit):
+    page = visit(f"{app}/learn")
+    for number, step in enumerate(STEPS, 1):
+        page.get_by_text(f"{number} · {step.title}").click()
+        expect(page.get_by_text(step.ask)).to_be_attached()
+        idle(page)
+        expect(page.locator(".katex-display")).to_have_count(1)
+        if key := {"Prototypes": "beta", "Text": "lambda", "Graph evidence": "mu", "When it hurts": "lambda"}.get(
+            step.title
+        ):
+            first = order(page)[0]
+            slide(page, key, 0.7)
+            assert order(page)[0] != first
+
+
+def test_from_an_uploaded_csv_to_a_reranked_prediction_with_text_kept_as_text(app, visit, graph, tmp_path):
+    trick = "<img src=x> **b** $x$ [a](http://localhost/x)"
+    facts = reports.facts(graph, graph.train[:1500])[["head id", "relation id", "tail id"]] + trick
+    facts.set_axis(["Subject", "Predicate", "Object"], axis=1).to_csv(tmp_path / "my facts.csv", sep=";", index=False)
+    page = visit(f"{app}/data")
+    page.locator("input[type=file]").set_input_files(tmp_path / "my facts.csv")
+    expect(page.get_by_text("This will take")).to_be_attached()
+    choose(page, "Map", "PCA")
+    button(page, "Start the build").click()
+    expect(button(page, "Cancel")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("The build is finished.")).to_be_visible(timeout=200_000)
+    page.locator(".st-key-open-my-facts button").click()
+    expect(page.locator(".after .row").first).to_contain_text(trick)
+    before = order(page)
+    slide(page, "gamma", 1)
+    assert order(page) != before
+    page.locator(".after .row").first.click()
+    for link, text in (
+        ("Predict", "Its neighbourhood"),
+        ("Tune", "Helped most"),
+        ("Prototypes", "Most like the"),
+        ("Discover", "Searched the"),
+    ):
+        page.get_by_role("link", name=link, exact=True).click()
+        expect(page.get_by_text(text)).to_be_attached()
+        idle(page)
+        assert page.locator("[data-testid=stMain]").locator("img, .katex, a[href$='/x']").count() == 0

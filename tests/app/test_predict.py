@@ -1,0 +1,116 @@
+import re
+import sys
+
+import pytest
+from browsing import button, choose, drag, idle, order, pick_entity, settled, slide
+from playwright.sync_api import expect
+
+from benchmarks.driving import serve
+from kgcore.rerank.weights import ZERO, Weights
+from kgcore.workspace.examples import examples
+
+
+def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
+    model = demo.model()
+    entity, relation, answer = examples(model, "fixed")[0].tolist()
+    sheet, page, sent = model.sheet(entity, relation, "valid", answer), visit("about:blank"), []
+    page.on("websocket", lambda socket: socket.on("framesent", sent.append))
+    page.goto(app)
+    expect(page.get_by_text("A chosen example")).to_be_visible()
+    assert order(page)[0] == answer
+    expect(page.get_by_text("no effect on a tail query")).to_have_count(2)
+    weights, orders = model.tuned, {tuple(order(page))}
+    for key, share in (("mu", 0.05), ("lambda", 0.9), ("beta", 0.8), ("gamma", 1), ("mu", 1)):
+        idle(page)
+        calls = len(sent)
+        weights = weights.edited(Weights(shared={key: drag(page, key, share)}))
+        held = order(page)
+        assert held == model.predict(sheet, weights).order(10).tolist()
+        assert len(sent) == calls
+        page.mouse.up()
+        settled(page)
+        assert order(page) == held
+        orders.add(tuple(held))
+    assert len(orders) > 4
+    expect(page.get_by_text("Chances are withheld")).to_be_visible()
+    expect(page).to_have_url(re.compile("weights="))
+    assert order(visit(page.url)) == held
+    button(page, "All zero").click()
+    settled(page)
+    assert order(page) == model.predict(sheet, ZERO).order(10).tolist()
+    button(page, "All tuned").click()
+    expect(page).not_to_have_url(re.compile("weights="))
+    page.locator("input[data-key=mu]").press("Home")
+    expect(page).to_have_url(re.compile("weights="))
+
+
+def test_looking_closer(app, visit):
+    page = visit(app)
+    for place in (0, 1):
+        page.locator(".after .row").nth(place).click()
+        expect(page.get_by_text(re.compile(f"and {place + 1} after"))).to_be_visible()
+        expect(page.get_by_text("It answered p =")).to_be_visible()
+        button(page, "push_pin icon Pin to compare").click()
+        idle(page)
+    expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_visible()
+    expect(page.get_by_role("img", name="A small graph")).to_have_count(2)
+    pick_entity(page, "Check any candidate", "Albert Einstein")
+    expect(page.get_by_text("Nothing: it reads only the few leading candidates.")).to_be_visible()
+    page.get_by_role("button", name="View").click()
+    page.get_by_text("Hide the answer").click()
+    expect(page.locator(".row.answer")).to_have_count(0)
+    page.keyboard.press("Escape")
+    button(page, "Broken").click()
+    expect(page.get_by_text("that reranking broke")).to_be_visible()
+
+
+def test_a_new_query_with_no_network(app, visit):
+    page = visit(app)
+    page.get_by_role("combobox", name="Entity", exact=True).fill("paris")
+    page.get_by_role("option").filter(has_text="a town in northeastern Texas").click()
+    expect(page.locator(".st-key-heading")).to_contain_text("northeastern Texas")
+    expect(page.get_by_text("needs the encoder")).to_be_visible()
+    assert len(order(page)) == 10
+    choose(page, "Model", "TransH")
+    expect(page).to_have_url(re.compile("model=transh"))
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [
+        ("workspace=../..", "no workspace called"),
+        ("model=x&entity=x&relation=y", "nothing with the id"),
+        ("weights={&side=up", "weights were not applied"),
+    ],
+)
+def test_a_stale_link_gives_a_message(app, visit, link, message):
+    page = visit(f"{app}/?{link}")
+    expect(page.get_by_text(message)).to_be_visible()
+    assert len(order(page)) == 10
+
+
+def test_a_shared_app_is_read_only_and_keeps_visitors_apart(visit, copy):
+    before = {path: path.stat().st_mtime_ns for path in copy.rglob("*")}
+    with serve([sys.executable, "-m", "kgcore", "app", copy, "--share", "--no-browser"], "--port") as (address, _):
+        # The server's first request is a deep link.
+        one = visit(f"{address}/tune?weights=%7B%22shared%22%3A%7B%22mu%22%3A0.33%7D%7D")
+        expect(one.locator("input[data-key=mu]")).to_have_value("0.33")
+        one.get_by_text("Presets: save").click()
+        expect(one.get_by_text("nothing is saved here")).to_be_visible()
+        one.get_by_role("link", name="Predict").click()
+        slide(one, "lambda", 0.9)
+        one.locator(".after .row").first.click()
+        one.get_by_text("Edit a description and rescore").click()
+        one.get_by_label("The query entity's description").fill("a private note")
+        button(one, "Rescore").click()
+        expect(one.locator(".rl-quote")).to_contain_text("a private note")
+        two = visit(address)
+        two.locator(".after .row").first.click()
+        expect(two.locator(".rl-quote")).to_be_visible()
+        assert "a private note" not in two.content() and "weights=" not in two.url
+        two.get_by_role("link", name="Data").click()
+        expect(two.get_by_text("it is read-only")).to_be_visible()
+        assert two.locator("input[type=file]").count() == 0
+        two.get_by_role("link", name="Discover").click()
+        expect(button(two, "Accept")).to_be_disabled()
+    assert {path: path.stat().st_mtime_ns for path in copy.rglob("*")} == before
