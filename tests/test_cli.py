@@ -61,6 +61,25 @@ def test_explain_and_discover_on_the_demo(command):
     assert [each["relation"] for each in found["suggestions"]] == ["person is a"] * 3
 
 
+def test_a_new_query_with_no_network_goes_without_text_and_says_so(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "kgcore",
+        "predict",
+        "demo",
+        "--head=Traverse City",
+        "--relation=member of",
+        "--json",
+    ]
+    ran = subprocess.run(
+        command, env=os.environ | {"HF_HOME": str(tmp_path)}, capture_output=True, text=True, check=True
+    )
+    found = json.loads(ran.stdout)
+    assert "goes without the text signal" in ran.stderr and list(found["missing"]) == ["text"]
+    assert len(found["candidates"]) == 10 and found["candidates"][0]["probability"] is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -1,6 +1,7 @@
 """The `kgcore` command. Each command imports the engine only when it runs, so that `--help` is instant."""
 
 import sys
+import warnings
 
 import typer
 
@@ -20,9 +21,17 @@ for more in (asking.explain, asking.discover, asking.review, asking.presets, ask
     app.command()(more)
 
 
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
+    from kgcore.cli.terminal import tell
+
+    tell(f"Note: {message}")
+
+
 def main() -> None:
     try:
-        app(prog_name="kgcore")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(prog_name="kgcore")
     except UserError as error:
         from kgcore.cli.terminal import tell
 

@@ -23,7 +23,6 @@ Part = Annotated[str, Option(help="An id or a name.")]
 
 def _opened(given: dict[str, Any]) -> tuple["Workspace", "Setup"]:
     """The workspace, with the model, weights and candidates that a command's arguments choose."""
-    from kgcore.cli.terminal import tell
     from kgcore.workspace.asking import Setup
     from kgcore.workspace.workspace import Workspace
 
@@ -46,8 +45,6 @@ def _opened(given: dict[str, Any]) -> tuple["Workspace", "Setup"]:
         given.get("types") or (),
         names,
     )
-    if setup.unmatched:
-        tell(f"No entity matches these candidates: {', '.join(setup.unmatched)}")
     return workspace, setup
 
 
@@ -109,7 +106,13 @@ def predict(
     own = None if wanted is None else record(wanted)
     if json:
         return show_json(
-            {"model": setup.model.name, "weights": prediction.weights, "candidates": listed, "answer": own}
+            {
+                "model": setup.model.name,
+                "weights": prediction.weights,
+                "candidates": listed,
+                "answer": own,
+                "missing": prediction.sheet.missing,
+            }
         )
     shown = ("rank", "base_rank", "name", "id", "probability", "score", "base_score")
     show_table([{key: each[key] for key in shown} | each["contributions"] for each in listed])

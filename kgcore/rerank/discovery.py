@@ -46,7 +46,7 @@ class Explorer:
     reranker: Reranker
 
     @cached_property
-    def _roles(self) -> tuple[Any, Floats, Floats]:
+    def _roles(self) -> tuple[Any, Any, Floats]:
         """Each entity's answers by directed relation, P(has role b | has role a), and each role's share with
         several.
         """
@@ -57,15 +57,20 @@ class Explorer:
         counts = csr_array((np.ones(len(rows), np.float32), (rows[:, 0], rows[:, 1])), shape=shape)
         has = (counts > 0).astype(np.float32)
         holders = has.sum(0)
-        return counts, (has.T @ has).toarray() / (holders[:, None] + 1), (counts > 1).sum(0) / holders.clip(min=1)
+        return counts, csr_array((has.T @ has) / (holders[:, None] + 1)), (counts > 1).sum(0) / holders.clip(min=1)
 
     def suitability(self, entities: Ints) -> tuple[Floats, Floats]:
         """[entities, directed relations]: how well each relation suits each entity, and how many answers it has."""
         counts, implies, _ = self._roles
         own = counts[entities]
         suits = np.zeros(own.shape, np.float32)
-        for row, (start, stop) in enumerate(zip(own.indptr, own.indptr[1:], strict=False)):
-            suits[row] = implies[own.indices[start:stop]].max(0, initial=0)
+        roles = own.tocoo()
+        implied = implies[roles.col].tocoo()
+        np.maximum.at(
+            suits.reshape(-1),
+            roles.row[implied.row].astype(np.int64) * own.shape[1] + implied.col,
+            implied.data.astype(np.float32),
+        )
         return suits, own.toarray()
 
     def population(self, entities: Ints, relations: Ints | None = None) -> tuple[Ints, Floats]:
@@ -73,7 +78,7 @@ class Explorer:
         graph, found = self.reranker.base.graph, []
         asked = np.zeros(2 * len(graph.relations), bool)
         asked[slice(None) if relations is None else relations] = True
-        for part in np.array_split(entities, 1 + len(entities) * len(asked) // 4_000_000):
+        for part in np.array_split(entities, 1 + len(entities) * len(asked) // 1_000_000):
             suits, answers = self.suitability(part)
             row, relation = np.nonzero((suits >= SUITS) & asked)
             known = answers[row, relation]

@@ -69,12 +69,15 @@ class Reranker:
         allowed: Mask | None = None,
         progress: Progress = silent,
         stage: str = "",
+        partial: bool = False,
     ) -> Iterator[Result]:
         """`work(sheet, indices of its rows)` for each distinct query of `rows`, filtered by the splits up to `last`."""
         known = self.known(last)
 
         def one_batch(batch: QueryBatch) -> list[Result]:
-            return list(map(work, self.sheets(Question.of_batch(batch, rows, known, allowed), only), batch.rows))
+            return list(
+                map(work, self.sheets(Question.of_batch(batch, rows, known, allowed), only, partial), batch.rows)
+            )
 
         batches = list(query_batches(rows, known.stride))
         for done, results in enumerate(in_threads(one_batch, batches), 1):

@@ -1,6 +1,5 @@
 """The Python API: names in, DataFrames out."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -47,10 +46,7 @@ class Lab:
         )
 
     def _setup(self, choices: dict[str, Any]) -> asking.Setup:
-        setup = asking.Setup.of(self.workspace, choices.pop("model", self._model), **choices)
-        if setup.unmatched:
-            warnings.warn(f"No entity matches these candidates: {', '.join(setup.unmatched)}", stacklevel=3)
-        return setup
+        return asking.Setup.of(self.workspace, choices.pop("model", self._model), **choices)
 
     def predict(
         self, *, relation: str, head: str | None = None, tail: str | None = None, top: int = 10, **choices: Any

@@ -1,5 +1,6 @@
 """From what a user names to what the engine takes. The command line and the Python API share it."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from kgcore.data.graph import SPLITS, Graph, Mask, Split
 from kgcore.data.lookup import resolve, restrict
-from kgcore.errors import UserError
+from kgcore.errors import Notice, UserError
 from kgcore.progress import Progress, silent
 from kgcore.rerank.discovery import Suggestion
 from kgcore.rerank.prediction import Prediction
@@ -35,6 +36,11 @@ def scope(graph: Graph, entity: str | None, relation: str | None) -> tuple[int |
     return about, None if relation is None else resolve(graph.relations, relation, "relation")
 
 
+def warn_of_missing(missing: Mapping[str, str]) -> None:
+    for name, why in missing.items():
+        warnings.warn(f"This ranking goes without the {name} signal. {why}", Notice, stacklevel=2)
+
+
 def split_of(model: Model, entity: int, relation: int, answer: int) -> Split | None:
     """The split that holds a fact, if any does."""
     return next((split for split in SPLITS if answer in model.reranker.known(split).answers(entity, relation)), None)
@@ -47,7 +53,6 @@ class Setup:
     model: Model
     weights: Weights
     allowed: Mask | None = None
-    unmatched: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -67,16 +72,18 @@ class Setup:
             )
         restriction = restrict(workspace.graph.entities, types, candidates)
         allowed = None if restriction.allowed.all() else restriction.allowed
-        return cls(chosen, workspace.weights(chosen, preset, edits), allowed, restriction.unmatched)
+        if restriction.unmatched:
+            warnings.warn(
+                f"No entity matches these candidates: {', '.join(restriction.unmatched)}", Notice, stacklevel=2
+            )
+        return cls(chosen, workspace.weights(chosen, preset, edits), allowed)
 
     def predict(self, entity: int, relation: int, answer: int | None = None) -> Prediction:
         """A held-out answer is ranked as the metrics rank it: with the known answers up to its own split filtered."""
         last = "train" if answer is None else split_of(self.model, entity, relation, answer) or "train"
         used = {SIGNAL_OF[key] for key, value in self.model.reranker.values(self.weights, relation).items() if value}
         sheet = self.model.sheet(entity, relation, last, answer, self.allowed, only=used)
-        if sheet.missing:
-            name, why = next(iter(sheet.missing.items()))
-            raise UserError(f"{why} To go without it, set the {name} signal's weight to 0.")
+        warn_of_missing(sheet.missing)
         return self.model.predict(sheet, self.weights)
 
     def discover(

@@ -9,7 +9,7 @@ from kgcore.errors import UserError
 from kgcore.rerank.discovery import Suggestion
 from kgcore.signals.signal import Sheet
 from kgcore.workspace import reports
-from kgcore.workspace.asking import Setup
+from kgcore.workspace.asking import Setup, warn_of_missing
 from kgcore.workspace.explaining import best_reason
 from kgcore.workspace.workspace import Workspace
 
@@ -24,8 +24,11 @@ def predictions(setup: Setup, queries: Sequence[tuple[int, int]], top: int) -> p
         raise UserError("Ask for at least one answer.")
     signals = [name for name in model.entry.signals if name in setup.weights.signals()]
 
+    missing: dict[str, str] = {}
+
     def answers(sheet: Sheet, askers: np.ndarray) -> tuple[tuple[int, int], list[list[object]]]:
         entity, relation = sheet.question.entity, sheet.question.relation
+        missing.update(sheet.missing)
         chances = model.chances(sheet, setup.weights)
         about = [graph.entities.names[entity], graph.entities.ids[entity]]
         about += [graph.relations.ids[relation % len(graph.relations)], model.reranker.base.side(relation)]
@@ -36,7 +39,8 @@ def predictions(setup: Setup, queries: Sequence[tuple[int, int]], top: int) -> p
         ]
 
     rows = np.array([(*query, -1) for query in queries], np.int64).reshape(-1, 3)
-    found = dict(model.reranker.each(answers, rows, "train", signals, setup.allowed))
+    found = dict(model.reranker.each(answers, rows, "train", signals, setup.allowed, partial=True))
+    warn_of_missing(missing)
     columns = [*QUERY_COLUMNS, "rank", "name", "id", "base_rank", "probability", "score", "base_score", *signals]
     return pd.DataFrame([row for query in queries for row in found[query]], columns=columns)
 

@@ -43,6 +43,8 @@ class Source:
 
     def keep(self, folder: Path) -> None:
         """Copy the uploads into `folder` with their mapping, so that `kgcore build` can repeat the import."""
+        if str(self.where).lower().endswith(".json"):
+            return
         for path in self.uploads:
             write_whole(folder / "files" / path.name, path.read_bytes())
 
@@ -175,11 +177,9 @@ def choose_source() -> Source | None:
     paths = _saved(files)
     name, uploads = paths[0].name.partition(".")[0], tuple(paths)
     if st.toggle("These are link tables: two columns of entities, and no relation column"):
-        described: dict[Role, str] = {
-            "entities": str(path) for path in paths if path.name.lower().startswith("entities.")
-        }
-        links = tuple(_link_table(path) for path in paths if str(path) not in described.values())
-        return Source(name, described or None, ImportOptions(links=links), uploads)
+        text = next((path for path in paths if path.name.lower().startswith("entities.")), None)
+        links = tuple(_link_table(path) for path in paths if path != text)
+        return Source(name, {"entities": str(text)} if text else None, ImportOptions(links=links), uploads)
     if len(paths) > 1:
         return Source("my-graph", str(paths[0].parent), ImportOptions(), uploads)
     return Source(name, str(paths[0]), ImportOptions.checked(**_triples(paths[0])), uploads)
