@@ -1,6 +1,7 @@
 """Rerank Lab. Start it with `streamlit run app.py`, or `kgcore app`."""
 
 import sys
+import threading
 from pathlib import Path
 
 import streamlit as st
@@ -12,10 +13,19 @@ PAGES = ("predict", "tune", "prototypes", "evaluate", "discover", "learn", "data
 
 
 def main() -> None:
+    preloading.join()
     from pages.widgets.frame import run
 
     pages = [st.Page(f"pages/{name}.py", title=name.capitalize(), default=name == PAGES[0]) for name in PAGES]
     run(st.navigation(pages, position="top"))
 
 
+def preload() -> None:
+    from pages.widgets import served
+
+    served.preload()
+
+
+preloading = threading.Thread(target=preload, daemon=True)
+preloading.start()
 app = st.App(main)

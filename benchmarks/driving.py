@@ -13,7 +13,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true")
+STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true", "--logger.level=warning")
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )

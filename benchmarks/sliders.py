@@ -18,7 +18,7 @@ from benchmarks.starting import BARE_PAGE
 from benchmarks.timing import Row
 from kgcore.workspace.workspace import Workspace
 
-RELEASES = 40
+RELEASES = 60
 VISITORS, PAUSE, CLASS_SECONDS = 30, 2.0, 60
 # Each clock starts at the event's own time stamp, and stops when the frame that shows its effect has been drawn.
 ON_DRAG = """(input) => { window.times = [];
@@ -51,7 +51,9 @@ def _releases(page: Page, slider: Locator, watched: Locator) -> list[float]:
     for count in range(1, RELEASES + 4):
         box = slider.bounding_box()
         assert box is not None
-        page.mouse.move(box["x"] + box["width"] * (0.15 + 0.7 * (count * 0.382 % 1)), box["y"] + box["height"] / 2)
+        page.mouse.move(
+            box["x"] + box["width"] * (0.1 + 0.6 * (count % 2) + 0.2 * random.random()), box["y"] + box["height"] / 2
+        )
         page.mouse.down()
         page.wait_for_timeout(50)
         page.mouse.up()

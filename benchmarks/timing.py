@@ -19,7 +19,7 @@ class Row:
         ratio = (
             f"{self.baseline / self.ours:.1f}× as fast"
             if self.ours < self.baseline
-            else f"{self.ours / self.baseline:.2f}× its {self.unit}"
+            else f"{self.ours / self.baseline:.2f}× as long"
         )
         return (
             f"| {self.work} | {self.ours:.3g} {self.unit} | {self.baseline_name}: {self.baseline:.3g} {self.unit} "

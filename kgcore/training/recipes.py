@@ -54,6 +54,8 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
         values |= {"n3": 0.04 if sparse else 0.005, "init_scale": 0.05}
     else:
         values |= {"n3": 0 if sparse else 0.02, "dimensions": min(values["dimensions"], 512 if best else 256)}
+        if best:
+            values |= {"learning_rate": 0.15} if sparse else {"learning_rate": 0.5, "n3": 0.001}
     an_epoch = operations(graph, Training(epochs=1, **values))
     # Distance models level off sooner.
     epochs = int(

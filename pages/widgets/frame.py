@@ -16,7 +16,7 @@ STYLE = Path(__file__).with_name("web") / "page.css"
 
 
 def run(page: Any) -> None:
-    st.set_page_config(f"{page.title} · Rerank Lab", ":material/swap_vert:", "wide")
+    st.set_page_config(f"{page.title} · Rerank Lab", "🔀", "wide")
     st.html(STYLE)
     visit, messages = arrive(), st.container()
     try:

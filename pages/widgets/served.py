@@ -2,17 +2,23 @@
 
 import os
 import threading
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import streamlit as st
+from threadpoolctl import threadpool_limits
 
+from kgcore.errors import UserError
 from kgcore.signals.evidence import Evidence
 from kgcore.workspace import places
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_OPENING = threading.Lock()
 
 
 def read_only() -> bool:
@@ -31,7 +37,7 @@ def workspaces() -> dict[str, Path]:
     return {f"{folder.name} (opened)" if taken else folder.name: folder} | others
 
 
-@st.cache_resource(max_entries=3, show_spinner="Opening the workspace…")
+@lru_cache(maxsize=3)
 def _opened(folder: Path, revision: int) -> Workspace:
     return Workspace(folder, may_download=False)
 
@@ -40,7 +46,16 @@ def open_workspace(name: str) -> Workspace:
     """As last published: a build that goes on in the background shows at the next run."""
     folder = workspaces()[name]
     manifest = folder / "manifest.json"
-    return _opened(folder, manifest.stat().st_mtime_ns if manifest.exists() else 0)
+    with _OPENING:
+        return _opened(folder, manifest.stat().st_mtime_ns if manifest.exists() else 0)
+
+
+def preload() -> None:
+    """Open the first workspace while the browser still loads. A fault will show when a page meets it."""
+    # A page's products are small, and BLAS's helper threads would spin on the cores that other visitors need.
+    threadpool_limits(1, "blas")
+    with suppress(UserError):
+        open_workspace(next(iter(workspaces()))).model().explorer.suitability(np.zeros(1, np.int64))
 
 
 def model_key(model: Model) -> tuple[str, ...]:

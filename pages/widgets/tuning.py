@@ -18,7 +18,7 @@ from pages.widgets.frame import bound, open_query
 from pages.widgets.served import BY_MODEL
 from pages.widgets.sliders import on_move, slider_data
 from pages.widgets.text import distinct_names, question, say
-from pages.widgets.visit import Visit
+from pages.widgets.visit import Visit, write_link
 
 MOVERS = 5
 SHOWN = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10"}
@@ -87,7 +87,11 @@ def _surfaces(bench: Bench, weights: Weights) -> list[dict[str, Any]]:
     ]
 
 
+@st.fragment
 def tuner(visit: Visit, split: Split) -> None:
+    """A release reruns only this fragment, unless the presets' panel shows the weights too."""
+    if st.session_state.pop("tuner.outgrown", False):
+        st.rerun()
     model, bench, weights, state = visit.model, bench_of(visit, split), visit.weights, st.session_state
     if (row := state.pop("tuner.opened", None)) in range(len(bench.rows)):
         visit.show_test |= split == "test"
@@ -134,5 +138,11 @@ def tuner(visit: Visit, split: Split) -> None:
         if keys
         else "",
     }
-    moved = on_move("tuner", lambda values: visit.move(values, visit.scope), lambda: visit.use(None))
+
+    def move(values: dict[str, float]) -> None:
+        visit.move(values, visit.scope)
+        state["tuner.outgrown"] = state.get("presets", False) or not values
+
+    moved = on_move("tuner", move, lambda: visit.use(None))
     TUNER("tuner", data, moved=moved, opened=lambda row: state.update({"tuner.opened": row}))
+    write_link()

@@ -13,7 +13,7 @@ from pages.widgets.lesson import STEPS
 
 def downloaded(page, name):
     with page.expect_download() as download:
-        page.get_by_role("button", name=name).first.click()
+        page.get_by_test_id("stDownloadButton").filter(has_text=name).first.get_by_role("button").click()
     return download.value.path()
 
 

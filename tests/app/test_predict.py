@@ -50,7 +50,7 @@ def test_looking_closer(app, visit):
         page.locator(".after .row").nth(place).click()
         expect(page.get_by_text(re.compile(f"and {place + 1} after"))).to_be_visible()
         expect(page.get_by_text("It answered p =")).to_be_visible()
-        button(page, "push_pin icon Pin to compare").click()
+        page.get_by_role("button", name="Pin to compare").filter(visible=True).click()
         idle(page)
     expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_visible()
     expect(page.get_by_role("img", name="A small graph")).to_have_count(2)

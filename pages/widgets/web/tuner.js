@@ -38,7 +38,11 @@ class Tuner {
 
   moved() {
     this.results.dataset.settled = this.sliders.settled;
-    this.surfaces.replaceChildren(...this.data.surfaces.map((surface) => this.surface(surface)));
+    // The charts take longer to lay out than the figures, so they wait for the frame after.
+    this.redraw ??= requestAnimationFrame(() => setTimeout(() => {
+      this.redraw = null;
+      this.surfaces.replaceChildren(...this.data.surfaces.map((surface) => this.surface(surface)));
+    }, 10));
   }
 
   surface({ axes, mrr, colour, title }) {
