@@ -201,7 +201,7 @@ class _Builder:
         try:
             self.signals[name], self.notes[name] = kind.fit(fitting, settings), fitting.notes
         except Unavailable as error:
-            if not error.lasting and self.request.signals is not None:
+            if name in self.entry.signals or (not error.lasting and self.request.signals is not None):
                 raise
             self._update(notes=(*self.entry.notes, str(error)))
             return

@@ -58,7 +58,7 @@ class Plan:
     tuner: Tuner
     sample: int | None
     replaces: bool
-    """Whether something that was saved is lost."""
+    """Whether something that was saved is made anew."""
 
 
 def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Plan:
@@ -88,6 +88,8 @@ def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Pl
             raise UserError(f"--set {signal}.… has no effect without that signal. Add it to --signals.")
         # A shortlist taken from the other signals is stale once they change.
         stale = bool(fits) and signal in kept and kept[signal].reference is not None
+        # One with a note went without something, such as a download, that it may get now.
+        stale |= request.overwrite and signal in wanted and signal in kept and bool(kept[signal].notes)
         if signal in wanted if before is None else settings != before or stale:
             fits[signal] = settings
     changed = [s for s in fits if s in kept and fits[s].model_dump(mode="json") != kept[s].settings]
@@ -104,7 +106,17 @@ def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Pl
         raise UserError(f"--set tuner={tuner}: choose cautious or paper.")
     trials = [training] if "n3" in overrides[""] else recipes.trials(graph, training, recipe)
     sample = request.sample or (old.sample if old and not retrain else None)
-    return Plan(name, function, recipe, seed, trials if retrain else [], fits, tuner, sample, replaces)
+    return Plan(
+        name,
+        function,
+        recipe,
+        seed,
+        trials if retrain else [],
+        fits,
+        tuner,
+        sample,
+        replaces or bool(fits.keys() & kept),
+    )
 
 
 def default_signals(recipe: Recipe, function: str) -> list[str]:

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -142,6 +143,28 @@ def test_building_again_adds_only_what_is_missing(graph, request_for, tmp_path):
     entry = whole(tmp_path).models["complex"]
     assert (entry.vectors, list(entry.signals)) == (vectors, ["prototypes"])
     assert stages and not any(step.stage.startswith("Training") for step in stages)
+
+
+def test_a_signal_that_must_be_fitted_again_stays_until_that_is_done(graph, request_for, tmp_path):
+    build(graph, tmp_path, request_for(["text"]))
+    published = set()
+    build(
+        graph,
+        tmp_path,
+        request_for(["prototypes"]),
+        lambda step: published.add(tuple(Store(tmp_path).manifest().models["complex"].signals)),
+    )
+    assert published == {("text",)}
+    assert list(whole(tmp_path).models["complex"].signals) == ["prototypes", "text"]
+
+
+def test_evidence_that_lacked_its_encoder_says_so_and_gets_it_later(graph, encoder, request_for, tmp_path):
+    request = request_for(["evidence"], settings={"evidence.encoder": str(tmp_path / "encoder")})
+    build(graph, tmp_path / "w", request)
+    assert "without sentence vectors" in whole(tmp_path / "w").models["complex"].signals["evidence"].notes[0]
+    shutil.copytree(encoder, tmp_path / "encoder")
+    build(graph, tmp_path / "w", replace(request, overwrite=True))
+    assert "text" in whole(tmp_path / "w").models["complex"].signals["evidence"].shared
 
 
 def test_the_base_model_can_be_explored_while_text_trains(graph, request_for, tmp_path):

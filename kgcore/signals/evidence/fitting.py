@@ -82,7 +82,9 @@ def _shared(fitting: Fitting, settings: EvidenceSettings) -> dict[str, str]:
                 "retrieval", [settings.encoder, settings.retrieval_rows, fitting.seed], head
             )
         except Unavailable as error:
-            fitting.notes.append(f"Graph evidence was built without sentence vectors. {error}")
+            fitting.notes.append(
+                f"Graph evidence was built without sentence vectors. {error} Then build with --overwrite."
+            )
     return shared
 
 
