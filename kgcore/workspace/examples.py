@@ -24,5 +24,8 @@ def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
     for label, ranks in results.ranks.items():
         clarity += 3 * (ranks < before) * (" alone" in label)
     clarity += np.log2(model.graph.degrees[rows[:, 2]].clip(1, 64)) / 2
+    # A common relation and a description that fits one line need no introduction.
+    lengths = np.array([len(model.graph.entities.descriptions[entity]) for entity in rows[:, 0].tolist()])
+    clarity += np.log2(np.bincount(rows[:, 1])[rows[:, 1]]) / 2 - (lengths - 70).clip(0, 200) / 10
     order = np.argsort(-clarity, kind="stable")
     return rows[order[chosen[kind][order]] if kind in chosen else order]

@@ -29,7 +29,7 @@ def run(page: Any) -> None:
         page.run()
         write_link()
         if credit := visit.workspace.graph.credit:
-            say(f"Data: {credit}", "quiet")
+            say(f"Source of this graph: {credit}", "quiet")
     except UserError as error:
         say(str(error), "error")
         if len(served.workspaces()) > 1:

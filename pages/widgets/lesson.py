@@ -63,7 +63,9 @@ class Lesson:
     ) -> Prediction:
         values = st.session_state.setdefault(f"lesson.{key}", {})
         prediction, graph = Prediction(model.reranker.base, _sheet(model, row), dict(values)), model.graph
-        say(f"{question(graph, row[0], row[1])}   ({graph.entities.descriptions[row[0]]})", "heading")
+        with st.container(gap=None):
+            say(question(graph, row[0], row[1]), "heading")
+            say(graph.entities.descriptions[row[0]])
         tuned = model.reranker.values(model.tuned, row[1])
         moved = on_move(f"board.{key}", values.update, lambda: values.update({slider: tuned.get(slider or "", 0)}))
         board(
@@ -94,7 +96,7 @@ class Lesson:
         found = self._show("task", self.model, self._opening, show_answer=revealed).candidate(self._opening[2])
         place = f"{found.rank:g}" if revealed else "?"
         st.latex(
-            rf"\text{{rank}} = 1 + \text{{candidates scored above the answer}} = {place} \text{{ of }} "
+            rf"\text{{rank}} = 1 + \text{{candidates scored above the answer}} = {{{place}}} \text{{ of }} "
             rf"{len(self.demo.graph.entities)}"
         )
 

@@ -38,14 +38,19 @@ class Reason:
 
 
 def reasons(evidence: Evidence, sheet: Sheet, candidate: int) -> list[Reason]:
-    """Strongest first. A candidate off the shortlist got nothing from the ranker, and so has none."""
+    """Strongest first, but those that cite facts before any that cannot.
+
+    A candidate off the shortlist got nothing from the ranker, and so has none.
+    """
     column, question = sheet.columns.get("mu"), sheet.question
     if column is None or column.entities is None or candidate not in column.entities:
         return []
     (found,) = evidence.gatherer.gather([question], [sheet.base], 0, np.array([candidate]))
     teller = _Teller(evidence, question.entity, question.relation, candidate, found)
     told = [*teller.paths(), *teller.peers(), *teller.analogies(), *teller.retrieval()]
-    return sorted((reason for reason in told if reason.effect >= USED), key=lambda reason: -reason.effect)
+    return sorted(
+        (reason for reason in told if reason.effect >= USED), key=lambda reason: (not reason.edges, -reason.effect)
+    )
 
 
 def _edge(graph: Graph, links: Links, start: int, step: int, end: int) -> Edge:

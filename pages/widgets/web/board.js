@@ -16,7 +16,7 @@ function leaders(scores, wanted) {
 
 class Board {
   constructor(root, send) {
-    this.send = send;
+    Object.assign(this, { root, send, afterTitle: make("span") });
     this.sliders = new Sliders(send, () => this.draw());
     this.rows = new Map();
     for (const name of ["verdict", "known", "before", "after"]) this[name] = make("div", { class: name });
@@ -26,7 +26,7 @@ class Board {
     root.append(this.sliders.node, make("div", { class: "ranking" },
       make("div", { class: "summary" }, this.verdict, this.known),
       make("div", { class: "lists titles quiet" }, make("span", {}, "Before: the base model"), make("span"),
-        make("span", { class: "columns" }, make("span", {}, "After reranking"), make("span", {}, "What sets it apart (grey: base)"), this.chanceTitle)),
+        make("span", { class: "columns" }, this.afterTitle, make("span", {}, "What sets it apart (grey: base)"), this.chanceTitle)),
       make("div", { class: "lists" }, this.before, this.joins, this.after)));
   }
 
@@ -36,6 +36,8 @@ class Board {
       this.after.replaceChildren();
     }
     this.data = data;
+    this.root.classList.toggle("plain", !data.sliders.length);
+    this.afterTitle.textContent = data.sliders.length ? "After reranking" : "The base model's ranking";
     this.base = unpack(data.base);
     this.columns = data.columns.map(([key, packed]) => [key, unpack(packed)]);
     this.first = leaders(this.base, data.rows);
@@ -163,7 +165,7 @@ class Board {
     const after = this.sliders.settled ? count(answer.after) : order.includes(i) ? count(rankOf(i)) : `below ${rows}`;
     this.verdict.replaceChildren("Held-out answer ",
       make("button", { class: "cut", onclick: () => this.pick(answer.entity) }, answer.name),
-      make("span", {}, ` rank ${count(answer.before)} → `, make("b", {}, after)));
+      make("span", {}, this.data.sliders.length ? ` rank ${count(answer.before)} → ` : " rank ", make("b", {}, after)));
   }
 }
 
