@@ -13,16 +13,28 @@ from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probabili
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
 from kgcore.signals.shortlist import among
-from kgcore.signals.signal import Sheet
+from kgcore.signals.signal import Arrays, Sheet
 
 EVENT = (
-    "the share of suggestions like this one that turned out to be validation facts. Validation holds only a small "
-    "part of what is true, so read it as a floor."
+    "the share of suggestions like this one that turned out to be validation facts. Known facts are left out here, so "
+    "on a nearly complete graph fewer of these are true, and on a sparse one more."
 )
 # A relation suits an entity when this share of the entities in one of its roles have that relation too.
 SUITS = 0.1
 CASES = 2000
+HITS_A_POINT = 50
 CALIBRATED_ENTITIES = 5000
+
+
+def _observed(fitted: np.ndarray, happened: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """[2, points] the share that happened at each level of the fit.
+
+    A logistic curve runs up to 1. These shares cannot, since a sure fact may as well lie in test or in no split.
+    """
+    order = np.argsort(-fitted)
+    group = np.minimum(np.cumsum(happened[order]) // HITS_A_POINT, max(0, happened.sum() // HITS_A_POINT - 1))
+    weight, level, share = (np.bincount(group, (shares * values)[order])[::-1] for values in (1, fitted, happened))
+    return np.array([[0, *level / weight], [0, *np.maximum.accumulate(share / weight)]])
 
 
 def without_text(weights: Weights) -> Weights:
@@ -37,7 +49,7 @@ class Suggestion:
     """Directed."""
     candidate: int
     strength: float
-    """What suggestions are ordered by: the probability if there is one, else the score's share of its query."""
+    """What suggestions are ordered by: the calibration's fit if there is one, else the score's share of its query."""
     probability: float | None
 
 
@@ -94,7 +106,7 @@ class Explorer:
         lacking = answers == 0
         return np.column_stack([np.log(suits + 0.01) * lacking, np.log(several + 0.01) * ~lacking, degree])
 
-    def calibrate(self, weights: Weights, progress: Progress = silent) -> np.ndarray | None:
+    def calibrate(self, weights: Weights, progress: Progress = silent) -> Arrays:
         """Queries with a validation answer are rare, so they and the others are sampled apart and weighted back."""
         graph = self.reranker.base.graph
         valid = graph.directed(graph.asked("valid"))
@@ -103,26 +115,31 @@ class Explorer:
         queries = queries[np.argsort(scrambled(query_ids(queries)))]
         has_answer = np.isin(query_ids(queries), query_ids(valid))
         if has_answer.all() or not has_answer.any():
-            return None
+            return {}
         cases, controls = queries[has_answer], queries[~has_answer]
         answered = valid[np.isin(query_ids(valid), query_ids(cases[:CASES]))]
         unanswered = np.column_stack([controls[:CASES], np.full(len(controls[:CASES]), -1)])
         parts = [outcomes(self.reranker, without_text(weights), rows, progress) for rows in (answered, unanswered)]
         features = np.vstack([np.hstack([part.features, self._context(part.queries)]) for part in parts])
         shares = np.repeat([max(1, len(pool) / CASES) for pool in (cases, controls)], [len(p.first) for p in parts])
-        return fit_logistic(features, np.concatenate([part.happened for part in parts]), shares)
+        happened = np.concatenate([part.happened for part in parts])
+        if (coefficients := fit_logistic(features, happened, shares)) is None:
+            return {}
+        curve = _observed(probability(coefficients, features), happened, shares)
+        return {"discovery": coefficients, "discovery.curve": curve}
 
     def suggest(
         self,
         queries: Ints,
         weights: Weights,
-        coefficients: np.ndarray | None,
+        calibration: Arrays,
         allowed: Mask | None,
         progress: Progress = silent,
     ) -> list[Suggestion]:
         """The queries' leaders that are in no split, strongest first. A fact found from both ends stands once."""
         reranker, weights = self.reranker, without_text(weights)
         context, known = self._context(queries), reranker.known("test")
+        coefficients, curve = calibration.get("discovery"), calibration.get("discovery.curve")
 
         def one(sheet: Sheet, askers: Ints) -> list[Suggestion]:
             entity, relation = sheet.question.entity, sheet.question.relation
@@ -134,7 +151,13 @@ class Explorer:
                 )
             new = ~among(best, known.answers(entity, relation)) & (best != entity)
             return [
-                Suggestion(entity, relation, candidate, strength, None if coefficients is None else strength)
+                Suggestion(
+                    entity,
+                    relation,
+                    candidate,
+                    strength,
+                    None if curve is None else float(np.interp(strength, curve[0], curve[1])),
+                )
                 for candidate, strength in zip(best[new].tolist(), strengths[new].tolist(), strict=True)
             ]
 

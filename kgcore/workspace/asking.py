@@ -104,9 +104,9 @@ class Setup:
         if not len(queries) and entity is not None and relations is not None:
             queries, priors, calibrated = np.column_stack([[entity] * 2, relations]), np.ones(2, np.float32), False
         chosen = queries[np.argsort(-priors, kind="stable")[:searched]]
-        coefficients = model.saved.get("discovery") if calibrated else None
+        calibration = model.saved if calibrated else {}
         return (
-            model.explorer.suggest(chosen, self.weights, coefficients, self.allowed, progress),
+            model.explorer.suggest(chosen, self.weights, calibration, self.allowed, progress),
             len(chosen),
             len(queries),
         )

@@ -87,6 +87,4 @@ def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> A
             arrays[f"reliability.{split}"] = reliability(chances, found.happened[found.first])
     for signal in reranker.signals.values():
         signal.building = False
-    if (coefficients := Explorer(reranker).calibrate(tuned, progress)) is not None:
-        arrays["discovery"] = coefficients
-    return arrays
+    return arrays | Explorer(reranker).calibrate(tuned, progress)

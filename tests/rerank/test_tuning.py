@@ -9,6 +9,7 @@ from kgcore.rerank.baselines import popularity, shared_neighbours
 from kgcore.rerank.contest import Contest, contests
 from kgcore.rerank.tuning import POOL, tune
 from kgcore.rerank.weights import Weights
+from kgcore.workspace.asking import Setup
 
 
 def duels(sizes, advantage, seed=0):
@@ -94,3 +95,9 @@ def test_baselines_by_hand():
     graph, query = graph_of([(0, 0, 2), (1, 0, 2), (1, 0, 3), (0, 1, 3)]), (np.array([0]), np.array([0]))
     assert popularity(graph)(*query).tolist() == [[0, 0, 2, 1]]
     assert shared_neighbours(graph)(*query).tolist() == [[0, 2, 0, 0]]
+
+
+def test_discovers_chances_stop_at_the_share_that_was_seen(demo):
+    """Validation and test are equally large, so even a sure fact is a validation fact only half the time."""
+    found = Setup.of(demo).discover(relation=demo.graph.relations.position["place is a"], searched=400)[0]
+    assert 0.2 < found[0].probability < 0.55
