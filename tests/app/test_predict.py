@@ -61,7 +61,7 @@ def test_looking_closer(app, visit):
     expect(page.locator(".row.answer")).to_have_count(0)
     page.keyboard.press("Escape")
     button(page, "Broken").click()
-    expect(page.get_by_text("that reranking broke")).to_be_visible()
+    expect(page.locator(".rl-quiet", has_text="that reranking broke")).to_be_visible()
 
 
 def test_a_new_query_with_no_network(app, visit):
