@@ -9,7 +9,7 @@ from kgcore.data.export import to_csv_bytes
 from kgcore.rerank import discovery
 from kgcore.rerank.weights import Weights
 from kgcore.workspace import exports
-from kgcore.workspace.asking import Setup
+from kgcore.workspace.asking import SEARCHED, Setup
 from kgcore.workspace.model import Model
 from pages.widgets import querying, served
 from pages.widgets.frame import heading, open_query
@@ -18,13 +18,16 @@ from pages.widgets.text import say
 
 SHOWN = 20
 KEPT = 500
+# Queries × entities. A large graph is searched less widely, so that the page still comes soon.
+SEARCHED_SCORES = 40_000_000
 
 
 @st.cache_resource(max_entries=16, hash_funcs=served.BY_MODEL, show_spinner="Searching…")
 def search(
     model: Model, entity: int | None, relation: int | None, weights: str, limits: Any, _allowed: Any
 ) -> tuple[list[discovery.Suggestion], int, int]:
-    found, searched, of = Setup(model, Weights.read(weights), _allowed).discover(entity, relation)
+    most = max(100, min(SEARCHED, SEARCHED_SCORES // len(model.graph.entities)))
+    found, searched, of = Setup(model, Weights.read(weights), _allowed).discover(entity, relation, most)
     return found[:KEPT], searched, of
 
 
