@@ -63,5 +63,6 @@ def _save_labels(store: Store, labels: Labels) -> str:
 def _open_labels(store: Store, name: str) -> Labels:
     import pyarrow.parquet as pq
 
-    table = pq.ParquetFile(io.BytesIO(store.read(name))).read()
+    # Arrow's threads can outlive the read, and abort a process that ends soon after it.
+    table = pq.ParquetFile(io.BytesIO(store.read(name)), pre_buffer=False).read(use_threads=False)
     return Labels(*(table[column].to_pylist() for column in COLUMNS))
