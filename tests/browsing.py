@@ -1,6 +1,14 @@
 """What a visitor does in the browser."""
 
+import re
+
 from playwright.sync_api import expect
+
+# Scroll events arrive with the next frame, so it waits for two.
+CENTRE = """box => new Promise(done => {
+    box.scrollIntoView({block: "center", behavior: "instant"});
+    requestAnimationFrame(() => requestAnimationFrame(done));
+})"""
 
 
 def idle(page):
@@ -13,8 +21,15 @@ def button(page, name):
 
 
 def choose(page, box, option):
-    page.get_by_role("combobox", name=box).filter(visible=True).first.click()
-    page.get_by_role("option", name=option).first.click()
+    """A list closes when the page scrolls, so the page comes to rest first, and the option is picked by key."""
+    idle(page)
+    field = page.get_by_role("combobox", name=box).filter(visible=True).first
+    field.evaluate(CENTRE)
+    field.click()
+    field.fill(option)
+    expect(page.get_by_role("option").first).to_contain_text(option)
+    field.press("Enter")
+    expect(field).to_have_value(re.compile(option))
     idle(page)
 
 
