@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import ValidationError
@@ -70,6 +71,7 @@ class Model:
         self.tuned = entry.variants.get(RERANKED, ZERO)
         self._device, self._may_download = device, may_download
         self._maps: dict[str, Map] = {}
+        self._chances: WeakKeyDictionary[Sheet, dict[int, float]] = WeakKeyDictionary()
 
     @cached_property
     def reranker(self) -> Reranker:
@@ -119,6 +121,13 @@ class Model:
         off_target = self.graph.target not in (None, question.relation % len(self.graph.relations))
         if coefficients is None or custom or off_target or question.allowed is not None or question.descriptions:
             return {}
+        if sheet not in self._chances:
+            self._chances[sheet] = self._tuned_chances(sheet, tuned, coefficients)
+        return self._chances[sheet]
+
+    def _tuned_chances(self, sheet: Sheet, tuned: Mapping[str, float], coefficients: np.ndarray) -> dict[int, float]:
+        """The calibration filters by train alone, so a held-out query is scored once more."""
+        question = sheet.question
         if len(question.filtered) > len(self.reranker.base.train.answers(question.entity, question.relation)):
             sheet = self.sheet(question.entity, question.relation, only=self.tuned.signals())
         if sheet.missing.keys() & self.tuned.signals():

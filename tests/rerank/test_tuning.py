@@ -91,6 +91,14 @@ def test_chances_are_withheld_where_they_were_not_calibrated(model):
     assert not model.chances(model.sheet(entity, relation, allowed=np.arange(300) > 9), model.tuned)
 
 
+def test_the_chances_of_a_held_out_query_are_worked_out_once(model, monkeypatch):
+    entity, relation, answer = model.graph.valid[0].tolist()
+    sheet, plain = model.sheet(entity, relation, "valid", answer), model.sheet(entity, relation)
+    first = model.chances(sheet, model.tuned)
+    monkeypatch.delattr(type(model.reranker), "sheets")
+    assert model.chances(sheet, model.tuned) == first == model.chances(plain, model.tuned)
+
+
 def test_baselines_by_hand():
     graph, query = graph_of([(0, 0, 2), (1, 0, 2), (1, 0, 3), (0, 1, 3)]), (np.array([0]), np.array([0]))
     assert popularity(graph)(*query).tolist() == [[0, 0, 2, 1]]
