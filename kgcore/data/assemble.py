@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgcore.data import limits
-from kgcore.data.graph import SPLITS, Graph, Ints, Labels, Mask
+from kgcore.data.graph import SPLITS, Graph, Ints, Labels, among
 from kgcore.data.names import entity_name, relation_names
 from kgcore.data.parts import ENDS, MIDDLE, Facts, Parts, Text
 from kgcore.data.wording import counted
@@ -44,7 +44,7 @@ def assemble(parts: Parts, described_only: bool = False) -> tuple[Graph, list[Re
         keys, first = np.unique(fact_keys(rows, len(entities), len(relations)), return_index=True)
         repeats.append(Repeat(split, split, len(rows) - len(keys)))
         for kept, known in earlier.items():
-            repeated = contains(known, keys)
+            repeated = among(keys, known)
             repeats.append(Repeat(split, kept, int(repeated.sum())))
             keys, first = keys[~repeated], first[~repeated]
         earlier[split] = keys
@@ -57,10 +57,6 @@ def assemble(parts: Parts, described_only: bool = False) -> tuple[Graph, list[Re
 def fact_keys(facts: Ints, entities: int, relations: int) -> Ints:
     """One number for each fact, which sorts by head, then relation, then tail."""
     return (facts[:, 0] * relations + facts[:, 1]) * entities + facts[:, 2]
-
-
-def contains(sorted_keys: Ints, keys: Ints) -> Mask:
-    return np.searchsorted(sorted_keys, keys, "right") > np.searchsorted(sorted_keys, keys)
 
 
 def _keep_described(parts: Parts, ids: list[str]) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kgcore.data.assemble import Repeat, contains
-from kgcore.data.graph import SPLITS, Graph, Labels
+from kgcore.data.assemble import Repeat
+from kgcore.data.graph import SPLITS, Graph, Labels, among
 from kgcore.data.joins import find_joins
 from kgcore.data.load import DEFAULTS, Source, load_counting
 from kgcore.data.options import ImportOptions
@@ -77,7 +77,7 @@ def _inverses(graph: Graph) -> Iterator[Finding]:
     """Held-out facts whose two entities train links the other way round, by any relation."""
     held, entities = np.concatenate([graph.valid, graph.test]), len(graph.entities)
     reversed_pairs = np.sort(graph.train[:, 2] * entities + graph.train[:, 0])
-    leaked = held[contains(reversed_pairs, held[:, 0] * entities + held[:, 2])]
+    leaked = held[among(held[:, 0] * entities + held[:, 2], reversed_pairs)]
     if len(leaked):
         counts, share = np.bincount(leaked[:, 1]), len(leaked) / len(held)
         most = [graph.relations.names[r] for r in np.argsort(-counts, kind="stable")[:3] if counts[r]]

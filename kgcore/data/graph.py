@@ -21,6 +21,11 @@ Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 
 
+def among(values: Ints, sorted_set: Ints) -> Mask:
+    """`np.isin` for a set that is already sorted."""
+    return sorted_set.searchsorted(values, "right") > sorted_set.searchsorted(values)
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """Entities or relations by position. Ids are unique and opaque; a missing name is the id, other missing text ""."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.assemble import contains
-from kgcore.data.graph import Graph, Ints, Mask
+from kgcore.data.graph import Graph, Ints, Mask, among
 
 FEWEST_FACTS = 10
 RELATIONS, FACTS, NEIGHBOURS, CANDIDATES, WALKS = 500, 30, 5000, 30, 200
@@ -56,7 +55,7 @@ class _Links:
         return keys // self.entities % self.entities, keys % self.entities
 
     def hold(self, heads: Ints, relation: int, tails: Ints) -> Mask:
-        return contains(self.by_relation, (relation * self.entities + heads) * self.entities + tails)
+        return among((relation * self.entities + heads) * self.entities + tails, self.by_relation)
 
     def walk(self, first: int, second: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """The ends of random two-step paths, leaving out those that return to their start."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints, Split
+from kgcore.data.graph import Floats, Graph, Ints, Split, among
 from kgcore.metrics.filters import Known
 from kgcore.metrics.ranks import log_softmax, top
 from kgcore.metrics.summary import sample_queries
@@ -13,7 +13,6 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.shortlist import among
 from kgcore.signals.signal import Sheet
 
 EVENT = (

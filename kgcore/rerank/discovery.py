@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints, Mask
+from kgcore.data.graph import Floats, Ints, Mask, among
 from kgcore.metrics.summary import query_ids, scrambled
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.shortlist import among
 from kgcore.signals.signal import Arrays, Sheet
 
 EVENT = (

@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints, Mask
+from kgcore.data.graph import Floats, Ints, among
 from kgcore.metrics.ranks import top
 from kgcore.signals.signal import Question
-
-
-def among(entities: Ints, sorted_set: Ints) -> Mask:
-    return sorted_set.searchsorted(entities, "right") > sorted_set.searchsorted(entities)
 
 
 def reference_order(scores: Floats, question: Question, train: Ints, k: int) -> Ints:

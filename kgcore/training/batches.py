@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints, Mask
+from kgcore.data.graph import Floats, Graph, Ints, Mask, among
 from kgcore.metrics.filters import Known, spread
 from kgcore.training.settings import Training
 
@@ -86,7 +86,5 @@ class Batches:
         query = relations * self.count + entities
         several = np.flatnonzero(self.known.keys.searchsorted(query, "right") - self.known.keys.searchsorted(query) > 1)
         several = several[np.argsort(query[several])]
-        false[several] = (
-            self.facts[self.facts.searchsorted(keys[several]).clip(max=len(self.facts) - 1)] != keys[several]
-        )
+        false[several] = ~among(keys[several], self.facts)
         return Batch(None, entities, relations, sizes, answers, corrupted=corrupted, false=false)

@@ -25,9 +25,9 @@ def query(graph: Graph, head: str | None, relation: str, tail: str | None) -> tu
     if (head is None) == (tail is None):
         raise UserError("Give a head to predict tails, or a tail to predict heads: one of the two.")
     position = resolve(graph.relations, relation, "relation")
-    return resolve(graph.entities, tail or "" if head is None else head), graph.inverse(
-        position
-    ) if head is None else position
+    if head is not None:
+        return resolve(graph.entities, head), position
+    return resolve(graph.entities, tail or ""), graph.inverse(position)
 
 
 def scope(graph: Graph, entity: str | None, relation: str | None) -> tuple[int | None, int | None]:

@@ -108,7 +108,7 @@ class _Builder:
             self.entry = self._base(brought) if todo.trials else self.manifest.models[todo.name]
         self.base = open_base(self.entry, self.graph, self.shelf, self.device)
         outdated = (self.entry.tuner, self.entry.sample) != (todo.tuner, todo.sample) or not self.entry.calibrated
-        self.entry = self.entry.model_copy(update={"tuner": todo.tuner, "sample": todo.sample, "notes": ()})
+        self._update(tuner=todo.tuner, sample=todo.sample, notes=())
         for name, entry in self.entry.signals.items():
             if name not in todo.signals:
                 self.signals[name], self.notes[name] = (

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
+from kgcore.models.function import closeness
 from kgcore.progress import Progress, Step
 from kgcore.signals.evidence.sentences import principal, unit_length
 from kgcore.signals.prototypes import prototypes
@@ -98,8 +99,7 @@ class Map:
             return (vectors - centre) @ (
                 (self._vectors - centre).T @ self.points / np.square(self.points).sum(0).clip(min=1e-12)
             )
-        closeness = 2 * vectors @ self._vectors.T - np.square(self._vectors).sum(1)
-        near = self.points[np.argpartition(-closeness, PLACED_AMONG, axis=1)[:, :PLACED_AMONG]]
+        near = self.points[np.argpartition(-closeness(vectors, self._vectors), PLACED_AMONG, axis=1)[:, :PLACED_AMONG]]
         apart = np.linalg.norm(near[:, :, None] - near[:, None], axis=-1).sum(-1)
         return near[np.arange(len(near)), apart.argmin(1)]
 

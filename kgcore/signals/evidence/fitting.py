@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kgcore.data.graph import among
 from kgcore.metrics.filters import Known
 from kgcore.metrics.ranks import QueryBatch, query_batches
 from kgcore.metrics.summary import fold_of, query_ids, sample_queries
@@ -10,7 +11,7 @@ from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, network, 
 from kgcore.signals.evidence.features import Gathered
 from kgcore.signals.evidence.links import lay_out
 from kgcore.signals.evidence.mentions import find_mentions
-from kgcore.signals.shortlist import admit, among
+from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import NOBODY, Arrays, Fitted, Fitting, Question, Unavailable
 from kgcore.threads import in_threads
 

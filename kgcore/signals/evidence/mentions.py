@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kgcore.data.graph import Graph
+from kgcore.data.graph import Graph, among
 
 FIRST, LATER, IN_NAME, SAME_START = range(4)
 NAMESAKES = 16
@@ -72,6 +72,6 @@ def _everyday(graph: Graph, described: list[list[Words]], bearers: dict[Words, l
 
     def share_linked(name: Words) -> float:
         pairs = np.array(often[name])[:, None] * count + bearers[name]
-        return float((linked.searchsorted(pairs, "right") > linked.searchsorted(pairs)).any(1).mean())
+        return float(among(pairs, linked).any(1).mean())
 
     return {name for name in often if share_linked(name) < HARDLY_EVER}

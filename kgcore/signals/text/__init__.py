@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from kgcore.data.graph import Graph
+from kgcore.data.graph import Graph, among
 from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded, load_pretrained
 from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import (
@@ -115,10 +115,8 @@ class Text(Signal):
         """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
         keys = np.array([cache.key_of(self.fingerprint, pair) for pair in pairs], np.int64)
         kept = self.fitted.arrays["keys"]
-        at = kept.searchsorted(keys)
-        found = kept.searchsorted(keys, "right") > at
-        scores = np.empty(len(keys), np.float16)
-        scores[found] = self.fitted.arrays["scores"][at[found]]
+        found, scores = among(keys, kept), np.empty(len(keys), np.float16)
+        scores[found] = self.fitted.arrays["scores"][kept.searchsorted(keys[found])]
         if not found.all():
             wanted = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found).tolist()}
             with _ENCODER_BUSY:
