@@ -115,3 +115,9 @@ def reliability(chances: np.ndarray, happened: np.ndarray) -> np.ndarray:
 def calibration_error(table: np.ndarray) -> float:
     """The expected calibration error of a `reliability` table."""
     return float(np.average(abs(table[:, 1] - table[:, 2]), weights=table[:, 0]))
+
+
+def sampling_error(table: np.ndarray) -> float:
+    """The `calibration_error` that perfect probabilities would show on average, over this many answers."""
+    counts, said = table[:, 0], table[:, 1]
+    return float(np.average(np.sqrt(2 / np.pi * said * (1 - said) / counts), weights=counts))

@@ -253,6 +253,10 @@ class View:
             charts.curves(lines, "reliability", "the chance that was stated", "the share that was right", 400)
         with right:
             st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
+            say(
+                f"On this many queries, perfect probabilities would show about {calibration.sampling_error(bins):.3f}.",
+                "quiet",
+            )
             fitted = " They are also the queries that the calibration was fitted on." if self.split == "valid" else ""
             say(
                 f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} "

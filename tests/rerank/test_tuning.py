@@ -82,6 +82,14 @@ def test_calibration_error_by_hand():
     assert calibration.calibration_error(table) == pytest.approx(2 / 6 * 0.45)
 
 
+def test_the_sampling_error_is_what_perfect_probabilities_show():
+    rng = np.random.default_rng(0)
+    chances = rng.beta(2, 1, 1200)
+    tables = [calibration.reliability(chances, rng.random(1200) < chances) for _ in range(300)]
+    shown = np.mean([calibration.calibration_error(table) for table in tables])
+    assert calibration.sampling_error(tables[0]) == pytest.approx(shown, rel=0.06)
+
+
 def test_chances_are_withheld_where_they_were_not_calibrated(model):
     entity, relation, _ = model.graph.valid[0].tolist()
     sheet = model.sheet(entity, relation)
