@@ -1,13 +1,15 @@
 """Training settings by recipe. `fast` and `best` follow the graph's size and shape, never its name."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from kgcore.data.graph import Graph
 from kgcore.models.complex import ComplEx
+from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
-from kgcore.training.settings import Training
+from kgcore.training.settings import Check, Training
 
 Recipe = Literal["fast", "best", "paper"]
 # Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
@@ -69,6 +71,19 @@ def trials(graph: Graph, settings: Training, recipe: Recipe) -> list[Training]:
     affordable = int(1.5 * BUDGET[recipe] // operations(graph, settings)) if recipe != "paper" and settings.n3 else 1
     factors = (1, 0.25, 2)[: max(1, affordable) if len(graph.asked("valid")) >= 100 else 1]
     return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
+
+
+def best_trial(
+    trials: Sequence[Training], train: Callable[[Training], tuple[Embeddings, tuple[Check, ...]]]
+) -> tuple[Training, Embeddings, tuple[Check, ...]]:
+    """Later trials lie on either side of the first, so once one of them beats it the other need not run."""
+
+    def mrr(run: tuple[Training, Embeddings, tuple[Check, ...]]) -> float:
+        return max((check.mrr for check in run[2]), default=0)
+
+    runs = ((settings, *train(settings)) for settings in trials)
+    first = next(runs)
+    return next((run for run in runs if mrr(run) > mrr(first)), first)
 
 
 def _repeated(graph: Graph) -> float:

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -157,8 +158,7 @@ class _Builder:
     def _base(self, brought: Embeddings | None) -> ModelEntry:
         todo, training, checks = self.todo, None, tuple[Check, ...]()
         if (model := brought) is None:
-            runs = [(settings, *self._trained(todo.function, settings)) for settings in todo.trials]
-            training, model, checks = max(runs, key=lambda run: max((check.mrr for check in run[2]), default=0))
+            training, model, checks = recipes.best_trial(todo.trials, partial(self._trained, todo.function))
         precision = np.float16 if self.request.compact else np.float32
         tables = {"entities": model.entities, "relations": model.relations}
         return ModelEntry(

@@ -31,13 +31,14 @@ from kgcore.signals.signal import (
 from kgcore.signals.text import cache
 from kgcore.signals.text.inputs import Pair, Style, pair_for
 
-# `best` shortens the shortlist where scoring every held-out query would otherwise pass this many pairs.
-BEST_PAIRS = 160_000
+K = 10
+# About a quarter of an hour of two cores.
+AFFORDABLE_PAIRS = 160_000
 _ENCODER_BUSY = threading.Lock()
 
 
 class TextSettings(Settings):
-    k: PositiveInt = 10
+    k: PositiveInt = K
     encoder: str = CROSS_ENCODER
     """A Hugging Face name or a folder."""
     style: Style = "short"
@@ -57,6 +58,11 @@ class TextSettings(Settings):
     """Of scoring."""
 
 
+def affordable_k(graph: Graph) -> int:
+    """How long a shortlist can be read for both ends of every held-out fact. Test is taken to be as large as valid."""
+    return int(np.clip(AFFORDABLE_PAIRS // max(1, 4 * len(graph.asked("valid"))), 3, K))
+
+
 class Text(Signal):
     title = "Text"
     summary = "A cross-encoder reads both descriptions and judges the top few candidates."
@@ -73,8 +79,7 @@ class Text(Signal):
         if name == "paper":
             return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
         if name == "best":
-            held_out = 4 * len(graph.asked("valid"))
-            return TextSettings(k=int(np.clip(BEST_PAIRS // max(1, held_out), 3, 10)), minutes=10)
+            return TextSettings(k=affordable_k(graph), minutes=10)
         return TextSettings()
 
     @classmethod
