@@ -10,7 +10,7 @@ from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.models import score_function
 from kgcore.rerank.tuning import Tuner
-from kgcore.signals import SIGNALS, text
+from kgcore.signals import SIGNALS
 from kgcore.signals.signal import Settings
 from kgcore.training import recipes
 from kgcore.training.recipes import Recipe
@@ -79,7 +79,7 @@ def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Pl
             getattr(training, key) != getattr(old.training, key) for key in overrides[""]
         )
     kept = {} if retrain or old is None else old.signals
-    wanted = default_signals(graph, recipe, function) if request.signals is None else _signal_names(request.signals)
+    wanted = _signal_names(request.signals, recipe, function)
     fits: dict[str, Settings] = {}
     for signal, kind in SIGNALS.items():
         before = kind.settings_type.model_validate(kept[signal].settings) if signal in kept else None
@@ -119,13 +119,15 @@ def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Pl
     )
 
 
-def default_signals(graph: Graph, recipe: Recipe, function: str) -> list[str]:
+def default_signals(recipe: Recipe, function: str) -> list[str]:
     if recipe == "paper":
         return {"distance": ["text"], "product": ["prototypes"]}.get(score_function(function).family, [])
-    return list(SIGNALS) if recipe == "best" and text.affordable_k(graph) == text.K else ["prototypes", "evidence"]
+    return list(SIGNALS) if recipe == "best" else ["prototypes", "evidence"]
 
 
-def _signal_names(given: Sequence[str]) -> list[str]:
+def _signal_names(given: Sequence[str] | None, recipe: Recipe, function: str) -> list[str]:
+    if given is None:
+        return default_signals(recipe, function)
     names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given) if name.strip() != "none"]
     if unknown := [name for name in names if name not in SIGNALS]:
         raise UserError(f"There is no signal called {unknown[0]!r}. Choose from: {', '.join(SIGNALS)}, or none.")

@@ -22,9 +22,11 @@ def test_validation_picks_a_trial_and_the_losing_side_is_not_run(figures, chosen
     assert ran == trials[:runs]
 
 
-@pytest.mark.parametrize(("held_out", "by_default", "k"), [(4000, True, 10), (8000, False, 5), (40_000, False, 3)])
-def test_best_takes_the_cross_encoder_where_it_can_read_every_held_out_query(held_out, by_default, k):
+@pytest.mark.parametrize(
+    ("held_out", "k", "characters"), [(0, 10, 240), (4000, 10, 240), (8000, 5, 240), (20_000, 3, 120)]
+)
+def test_best_takes_every_signal_and_reads_less_where_much_is_held_out(held_out, k, characters):
     facts = np.random.default_rng(0).integers(500, size=(held_out + 1000, 3))
-    graph = graph_of(facts[:1000], facts[1000:])
-    assert ("text" in plan(graph, Request(recipe="best"), {}).signals) == by_default
-    assert plan(graph, Request(recipe="best", signals=["text"]), {}).signals["text"].k == k
+    signals = plan(graph_of(facts[:1000], facts[1000:]), Request(recipe="best"), {}).signals
+    assert list(signals) == ["prototypes", "evidence", "text"]
+    assert (signals["text"].k, signals["text"].characters) == (k, characters)

@@ -31,14 +31,13 @@ from kgcore.signals.signal import (
 from kgcore.signals.text import cache
 from kgcore.signals.text.inputs import Pair, Style, pair_for
 
-K = 10
-# About a quarter of an hour of two cores.
-AFFORDABLE_PAIRS = 160_000
+# What `best` may spend on the held-out queries: about a quarter of an hour of two cores.
+BEST_PAIRS = 160_000
 _ENCODER_BUSY = threading.Lock()
 
 
 class TextSettings(Settings):
-    k: PositiveInt = K
+    k: PositiveInt = 10
     encoder: str = CROSS_ENCODER
     """A Hugging Face name or a folder."""
     style: Style = "short"
@@ -58,11 +57,6 @@ class TextSettings(Settings):
     """Of scoring."""
 
 
-def affordable_k(graph: Graph) -> int:
-    """How long a shortlist can be read for both ends of every held-out fact. Test is taken to be as large as valid."""
-    return int(np.clip(AFFORDABLE_PAIRS // max(1, 4 * len(graph.asked("valid"))), 3, K))
-
-
 class Text(Signal):
     title = "Text"
     summary = "A cross-encoder reads both descriptions and judges the top few candidates."
@@ -79,7 +73,9 @@ class Text(Signal):
         if name == "paper":
             return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
         if name == "best":
-            return TextSettings(k=affordable_k(graph), minutes=10)
+            # Each held-out fact is asked from both ends, and test is taken to be as large as validation.
+            k = BEST_PAIRS // max(1, 4 * len(graph.asked("valid")))
+            return TextSettings(k=min(k, 10), minutes=10) if k >= 3 else TextSettings(k=3, characters=120)
         return TextSettings()
 
     @classmethod
