@@ -1,4 +1,4 @@
-"""The sections of the Evaluate page."""
+"""The sections of the Evaluate page that compare ranks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,21 +10,17 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from kgcore.data.export import to_csv_bytes
 from kgcore.data.graph import Split
-from kgcore.errors import UserError
 from kgcore.metrics.ranks import Ranks, filtered_ranks
-from kgcore.rerank import calibration
 from kgcore.rerank.baselines import BASELINES
 from kgcore.rerank.weights import Weights
 from kgcore.workspace import reports
 from kgcore.workspace.manifest import BASE, BORROWED, RERANKED
 from kgcore.workspace.model import Model, Results
-from kgcore.workspace.reproduction.printed import TABLES
-from kgcore.workspace.reproduction.records import beside_printed
-from pages.widgets import charts, colours, querying
+from pages.widgets import charts, colours, querying, records
 from pages.widgets.frame import open_query
 from pages.widgets.served import BY_MODEL, model_key
+from pages.widgets.tables import table
 from pages.widgets.text import question, say
 from pages.widgets.visit import Visit
 
@@ -49,33 +45,6 @@ def baseline_ranks(
     return filtered_ranks(
         lambda entities, relations: scorer(entities, relations) + barred, rows, model.reranker.known(split)
     )
-
-
-def table(frame: pd.DataFrame, name: str, select: bool = False, **options: Any) -> int | None:
-    """With its CSV export. Returns the position of the selected row."""
-    digits = {
-        column: st.column_config.NumberColumn(format="%.3f")
-        for column in frame.select_dtypes("float")
-        if not str(column).endswith(" rank")
-    }
-    event: Any = st.dataframe(
-        frame,
-        hide_index=True,
-        column_config=digits,
-        on_select="rerun" if select else "ignore",
-        selection_mode="single-row",
-        **options,
-    )
-    st.download_button(
-        "CSV",
-        lambda: to_csv_bytes(frame),
-        f"{name}.csv",
-        "text/csv",
-        key=f"csv.{name}",
-        icon=":material/download:",
-        on_click="ignore",
-    )
-    return next(iter(event.selection.rows), None) if select else None
 
 
 @dataclass(frozen=True)
@@ -241,69 +210,13 @@ class View:
                 ]
                 st.dataframe(rows, hide_index=True)
 
-    def reliability(self) -> None:
-        if (bins := self.visit.model.saved.get(f"reliability.{self.split}")) is None:
-            raise UserError(
-                "This model has no probabilities: there were too few right and wrong validation answers to "
-                "calibrate on."
-            )
-        left, right = st.columns(2, gap="large")
-        with left:
-            lines: Any = {"top answers": (bins[:, 1], bins[:, 2]), "perfect": ([0, 1], [0, 1])}
-            charts.curves(lines, "reliability", "the chance that was stated", "the share that was right", 400)
-        with right:
-            st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
-            say(
-                f"On this many queries, perfect probabilities would show about {calibration.sampling_error(bins):.3f}.",
-                "quiet",
-            )
-            fitted = " They are also the queries that the calibration was fitted on." if self.split == "valid" else ""
-            say(
-                f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} "
-                f"distinct queries, under the tuned weights.{fitted}"
-            )
-            table(
-                pd.DataFrame({"answers": bins[:, 0].astype(int), "stated": bins[:, 1], "right": bins[:, 2]}),
-                "reliability",
-            )
-
-    def training(self) -> None:
-        workspace = self.visit.workspace
-        trained = {
-            workspace.model(name).title: entry.checks
-            for name, entry in workspace.manifest.models.items()
-            if entry.checks
-        }
-        if not trained:
-            return say("No model here was trained with validation checks.", "info")
-        lines: Any = {title: ([c.epoch for c in checks], [c.mrr for c in checks]) for title, checks in trained.items()}
-        charts.curves(lines, "training", "epoch", "validation MRR of the base model, on a sample")
-        table(
-            pd.DataFrame(
-                {"model": title} | check.model_dump() for title, checks in trained.items() for check in checks
-            ),
-            "training",
-            height=220,
-        )
-
-    def papers(self) -> None:
-        with st.container(horizontal=True):
-            name = st.selectbox("Table", list(TABLES), format_func=lambda key: TABLES[key].title, width=260)
-            metric, side = st.selectbox("Measure", TABLES[name].measures[::-1], format_func=", ".join, width=200)
-        table(pd.DataFrame(beside_printed(name, metric, side)), name)
-        say(
-            f"Test figures with 95% intervals, from: kgcore reproduce {name}. Gains are paired, over our own base. "
-            "Training is capped in time, and docs/results.md lists each departure from the papers.",
-            "quiet",
-        )
-
 
 SECTIONS: dict[str, Callable[[View], None]] = {
     "Models": View.models,
     "Signals": View.ablation,
     "Breakdown": View.breakdown,
     "Two models": View.two_models,
-    "Calibration": View.reliability,
-    "Training": View.training,
-    "Papers": View.papers,
+    "Calibration": lambda view: records.reliability(view.visit.model, view.split),
+    "Training": lambda view: records.training(view.visit.workspace),
+    "Papers": lambda view: records.papers(),
 }
