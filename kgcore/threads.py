@@ -1,6 +1,5 @@
 """Batches of array work spread over the processor's cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each worker holds a batch of scores, so their number bounds the memory.
-WORKERS = min(8, os.cpu_count() or 1)
+MOST_WORKERS = 8
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -22,13 +21,15 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     if len(items) < 2:
         yield from map(work, items)
         return
+    from joblib import cpu_count
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as pool:
+    workers = min(MOST_WORKERS, cpu_count())  # It heeds a container's limit, as os.cpu_count does not.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > WORKERS:
+            if len(running) > workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
