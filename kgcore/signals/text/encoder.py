@@ -19,6 +19,7 @@ MOST_TOKENS = 256
 _LOADED: dict[tuple[str, str], tuple[Any, Any]] = {}
 
 
+@torch.random.fork_rng(devices=[])
 def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
     """The tokenizer, and the frozen model with a fresh LoRA adapter and a trainable one-logit head."""
     from peft import LoraConfig, get_peft_model
