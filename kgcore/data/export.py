@@ -58,13 +58,16 @@ def write_table(frame: "pd.DataFrame", path: str | Path, overwrite: bool = False
     return write_whole(path, content, overwrite)
 
 
-def read_queries(path: str | Path, graph: Graph, options: TableOptions = DEFAULTS) -> list[tuple[int, int]]:
+def read_queries(
+    source: "str | Path | pd.DataFrame", graph: Graph, options: TableOptions = DEFAULTS
+) -> list[tuple[int, int]]:
     """(entity, directed relation) for each row of head, relation, tail in which head or tail is empty or `?`."""
     from kgcore.data.readers import tables
     from kgcore.data.readers.sources import File
     from kgcore.data.readers.triples import ROLES, find_body, known_columns, role_columns
 
-    grid = find_body(tables.read_grid(File.at(path), options, []), options.header, (), [])
+    table = File.at(source) if isinstance(source, str | Path) else source
+    grid = find_body(tables.read_grid(table, options, []), options.header, (), [])
     if not len(grid):
         raise UserError(f"{grid.name} holds no queries. Give rows of head, relation and tail, with ? for the unknown.")
     # Under a header, a file that only asks for tails needs no tail column.

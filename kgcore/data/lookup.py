@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kgcore.data.graph import Labels, Mask
+from kgcore.data.wording import text_of
 from kgcore.errors import UserError
 
+# An id or a name. One that was a number in the user's table may be given as that number.
+Name = str | int
 LISTED = 10
 EXACT, PREFIX, WORD, INSIDE, ALL_WORDS, FUZZY, NO_MATCH = range(7)
 
@@ -24,9 +27,9 @@ class Restriction:
     unmatched: tuple[str, ...]
 
 
-def resolve(labels: Labels, text: str, what: str = "entity") -> int:
+def resolve(labels: Labels, name: Name, what: str = "entity") -> int:
     """The position of an exact id, else of a unique name, else of a unique name in any letter case."""
-    found = _matches(labels, text)
+    found = _matches(labels, text := text_of(name))
     if len(found) == 1:
         return found[0]
     if found:
@@ -69,15 +72,15 @@ def search(labels: Labels, text: str, limit: int = 50, weight: ArrayLike | None 
     return hits[np.lexsort((-heavy[hits], tier[hits]))[:limit]].tolist()
 
 
-def restrict(labels: Labels, types: Iterable[str] = (), names: Iterable[str] = ()) -> Restriction:
+def restrict(labels: Labels, types: Iterable[Name] = (), names: Iterable[Name] = ()) -> Restriction:
     """The entities of the given types together with those listed by id or name. With neither, every entity."""
-    types = [types] if isinstance(types, str) else list(types)
-    names = [name for name in (names.splitlines() if isinstance(names, str) else names) if name.strip()]
-    allowed = np.full(len(labels), not types and not names)
-    for type_ in types:
+    kinds = [types] if isinstance(types, str) else list(map(text_of, types))
+    given = [name for name in (names.splitlines() if isinstance(names, str) else map(text_of, names)) if name.strip()]
+    allowed = np.full(len(labels), not kinds and not given)
+    for type_ in kinds:
         allowed[_of_type(labels, type_)] = True
     unmatched = []
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(given):
         found = _matches(labels, name)
         allowed[found] = True
         if not found:

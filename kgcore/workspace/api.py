@@ -13,7 +13,7 @@ from kgcore.data import load as loading
 from kgcore.data.export import read_queries
 from kgcore.data.graph import Graph, Split
 from kgcore.data.load import Source
-from kgcore.data.lookup import resolve
+from kgcore.data.lookup import Name, resolve
 from kgcore.data.options import ImportOptions
 from kgcore.errors import UserError
 from kgcore.progress import Progress, silent
@@ -49,7 +49,7 @@ class Lab:
         return asking.Setup.of(self.workspace, choices.pop("model", self._model), **choices)
 
     def predict(
-        self, *, relation: str, head: str | None = None, tail: str | None = None, top: int = 10, **choices: Any
+        self, *, relation: Name, head: Name | None = None, tail: Name | None = None, top: int = 10, **choices: Any
     ) -> pd.DataFrame:
         """The best answers that are not training facts. Give `head` to predict tails, or `tail` to predict heads."""
         found = exports.predictions(self._setup(choices), [asking.query(self.graph, head, relation, tail)], top)
@@ -57,15 +57,7 @@ class Lab:
 
     def predict_many(self, queries: str | Path | pd.DataFrame, top: int = 10, **choices: Any) -> pd.DataFrame:
         """For a file or a DataFrame with columns head, relation and tail, one of the two ends missing or "?"."""
-        if isinstance(queries, pd.DataFrame):
-            cells = queries.reindex(columns=["head", "relation", "tail"]).astype(object)
-            rows = [
-                [None if pd.isna(c) or c in ("", "?") else str(c) for c in row] for row in cells.to_numpy().tolist()
-            ]
-            asked = [asking.query(self.graph, head, relation or "", tail) for head, relation, tail in rows]
-        else:
-            asked = read_queries(queries, self.graph)
-        return exports.predictions(self._setup(choices), asked, top)
+        return exports.predictions(self._setup(choices), read_queries(queries, self.graph), top)
 
     def evaluate(self, split: Split = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
         """Filtered metrics of each variant, or with `by` MRR by "relation", "direction", "relation kind" or
@@ -75,7 +67,7 @@ class Lab:
         results = setup.model.results(split, setup.weights, setup.allowed)
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
 
-    def explain(self, head: str, relation: str, tail: str, asked: str = "tail", **choices: Any) -> pd.DataFrame:
+    def explain(self, head: Name, relation: Name, tail: Name, asked: str = "tail", **choices: Any) -> pd.DataFrame:
         """The parts of one triple's score as the `asked` end, then graph evidence's reasons. `attrs` has its ranks."""
         if asked not in ("head", "tail"):
             raise UserError(f"The end that is asked for is head or tail, not {asked!r}.")
@@ -103,8 +95,8 @@ class Lab:
 
     def discover(
         self,
-        entity: str | None = None,
-        relation: str | None = None,
+        entity: Name | None = None,
+        relation: Name | None = None,
         top: int = 20,
         searched: int = asking.SEARCHED,
         **choices: Any,
@@ -114,7 +106,7 @@ class Lab:
         found = setup.discover(*asking.scope(self.graph, entity, relation), searched)[0]
         return exports.suggestions(self.workspace, setup, found[:top])
 
-    def review(self, head: str, relation: str, tail: str, decision: str | None) -> None:
+    def review(self, head: Name, relation: Name, tail: Name, decision: str | None) -> None:
         """Record a fact as "accepted" or "rejected", or with None take the decision back."""
         if decision not in ("accepted", "rejected", None):
             raise UserError(f'A decision is "accepted", "rejected" or None, not {decision!r}.')

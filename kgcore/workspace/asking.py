@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgcore.data.graph import SPLITS, Graph, Mask, Split
-from kgcore.data.lookup import resolve, restrict
+from kgcore.data.lookup import Name, resolve, restrict
 from kgcore.errors import Notice, UserError
 from kgcore.progress import Progress, silent
 from kgcore.rerank.discovery import Suggestion
@@ -20,17 +20,16 @@ from kgcore.workspace.workspace import Workspace
 SEARCHED = 1500
 
 
-def query(graph: Graph, head: str | None, relation: str, tail: str | None) -> tuple[int, int]:
+def query(graph: Graph, head: Name | None, relation: Name, tail: Name | None) -> tuple[int, int]:
     """The entity and the directed relation."""
-    if (head is None) == (tail is None):
+    given = [end for end in (head, tail) if end is not None]
+    if len(given) != 1:
         raise UserError("Give a head to predict tails, or a tail to predict heads: one of the two.")
     position = resolve(graph.relations, relation, "relation")
-    if head is not None:
-        return resolve(graph.entities, head), position
-    return resolve(graph.entities, tail or ""), graph.inverse(position)
+    return resolve(graph.entities, given[0]), graph.inverse(position) if head is None else position
 
 
-def scope(graph: Graph, entity: str | None, relation: str | None) -> tuple[int | None, int | None]:
+def scope(graph: Graph, entity: Name | None, relation: Name | None) -> tuple[int | None, int | None]:
     """What a search for missing facts keeps to."""
     about = None if entity is None else resolve(graph.entities, entity)
     return about, None if relation is None else resolve(graph.relations, relation, "relation")
@@ -61,8 +60,8 @@ class Setup:
         model: str | None = None,
         preset: str | None = None,
         weights: Mapping[str, float | str] | None = None,
-        types: Iterable[str] = (),
-        candidates: Iterable[str] = (),
+        types: Iterable[Name] = (),
+        candidates: Iterable[Name] = (),
     ) -> "Setup":
         chosen, edits = workspace.model(model), Weights.read({"shared": dict(weights or {})})
         if absent := edits.signals() - chosen.entry.signals.keys():

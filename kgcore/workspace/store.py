@@ -75,6 +75,8 @@ class Store:
         try:
             content = (self.folder / "objects" / name).read_bytes()
         except OSError as error:
+            if name not in self.manifest().model_dump_json():
+                raise UserError(f"{self.folder} was built again after it was opened. Open it anew.") from None
             raise self.damaged(f"objects/{name} cannot be read ({error.strerror})") from None
         if not name.startswith(hashlib.sha256(content).hexdigest()[:24]):
             raise self.damaged(f"objects/{name} has changed since it was saved")

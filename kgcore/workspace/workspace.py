@@ -13,7 +13,7 @@ from kgcore.workspace.store import Store, StoreShelf
 
 
 class Workspace:
-    """A snapshot: a later build does not change it. Models load on first use, and threads may share it."""
+    """A snapshot that threads may share. Models load on first use, which fails once a later build has replaced them."""
 
     def __init__(self, where: str | Path, device: str = "cpu", may_download: bool = True) -> None:
         self.store = Store(locate(where))

@@ -45,6 +45,29 @@ def test_a_batch_gives_what_single_queries_give(lab, query):
     assert batch["asked"].tolist() == ["tail"] * 3 + ["head"] * 3
 
 
+def test_ids_that_were_numbers_can_be_asked_for_as_numbers(tmp_path):
+    facts = pd.DataFrame(np.random.default_rng(0).integers([30, 2, 30], size=(200, 3)), columns=["s", "p", "o"])
+    lab = kgcore.build(facts, tmp_path, **QUICK)
+    tails, heads = lab.predict(head="0", relation="1", top=3), lab.predict(tail="0", relation="1", top=3)
+    pd.testing.assert_frame_equal(lab.predict(head=0, relation=np.int64(1), top=3), tails)
+    pd.testing.assert_frame_equal(lab.predict(tail=0.0, relation=1, top=3), heads)
+    # The gaps make floats of both columns.
+    batch = lab.predict_many(pd.DataFrame({"Head": [0, None], "Relation": 1, "Tail": [None, 0]}), top=3)
+    assert batch["id"].tolist() == [*tails["id"], *heads["id"]]
+    some = tails["id"].astype(int)[1:]
+    assert lab.predict(head=0, relation=1, candidates=some)["id"].tolist() == tails["id"].tolist()[1:]
+    assert lab.explain(0, 1, some[1]).attrs["rank"] == 2
+    lab.review(0, 1, 2, "accepted")
+    assert lab.workspace.reviews.all() == {("0", "1", "2"): "accepted"}
+
+
+def test_a_lab_that_a_later_build_outdated_is_not_called_damaged(graph, tmp_path):
+    old = kgcore.build(graph, tmp_path, **QUICK)
+    kgcore.build(graph, tmp_path, seed=1, overwrite=True, **QUICK)
+    with pytest.raises(kgcore.UserError, match="built again after it was opened"):
+        old.evaluate()
+
+
 def test_a_restriction_applies_before_the_shortlist_and_in_the_metrics(lab, graph, query):
     last = lab.predict(**query, top=300, weights={"mu": 1})["id"].tolist()[-5:]
     with pytest.warns(UserWarning, match="Atlantis"):

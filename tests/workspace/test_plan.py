@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from small import graph_of
 
 from kgcore.training import recipes
 from kgcore.training.settings import Check, Training
 from kgcore.workspace.plan import Request, plan
-from tests.small import graph_of
 
 
 @pytest.mark.parametrize(

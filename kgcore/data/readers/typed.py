@@ -1,6 +1,5 @@
 """Tables whose cells have types: xlsx, Parquet and DataFrames. Every value becomes the text that a person would see."""
 
-import datetime
 import io
 import re
 import warnings
@@ -15,7 +14,7 @@ import numpy as np
 from kgcore.data import limits
 from kgcore.data.readers.grid import Codes, Grid, from_codes, from_rows, tidy
 from kgcore.data.readers.sources import File, open_zip
-from kgcore.data.wording import quoted
+from kgcore.data.wording import quoted, text_of
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
@@ -57,9 +56,9 @@ def read_parquet(file: File, notes: list[str], limit: int | None = None) -> Grid
         columns = []
         for column in table.columns:
             if pa.types.is_nested(column.type):
-                column = pa.chunked_array([[_text(value) for value in column.to_pylist()]], pa.string())
+                column = pa.chunked_array([[text_of(value) for value in column.to_pylist()]], pa.string())
             coded = column.dictionary_encode().combine_chunks()
-            words = [_text(value) for value in coded.dictionary.to_pylist()]
+            words = [text_of(value) for value in coded.dictionary.to_pylist()]
             columns.append((coded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), words))
     except (pa.ArrowException, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
@@ -71,8 +70,8 @@ def read_frame(name: str, frame: "pd.DataFrame", notes: list[str]) -> Grid:
     columns = []
     for _, column in frame.items():
         # Among mixed objects, 1 and True would count as one value, and lists cannot be counted at all.
-        codes, values = (column.map(_text, na_action="ignore") if column.dtype == object else column).factorize()
-        columns.append((codes.astype(np.int32), [_text(value) for value in values.tolist()]))
+        codes, values = (column.map(text_of, na_action="ignore") if column.dtype == object else column).factorize()
+        columns.append((codes.astype(np.int32), [text_of(value) for value in values.tolist()]))
     return _from_columns(name, [str(label) for label in frame.columns], columns, notes)
 
 
@@ -117,16 +116,4 @@ def _cell_text(cell: Any) -> str:
         return text.replace("\r\n", "\n")
     if type(cell.value) is int and re.fullmatch("0+", cell.number_format):  # 7, shown as 007
         return str(cell.value).zfill(len(cell.number_format))
-    return _text(cell.value)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None or (isinstance(value, float) and np.isnan(value)):
-        return ""
-    if isinstance(value, float) and value.is_integer():  # a column of whole numbers with a gap is stored as floats
-        return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    return text_of(cell.value)
