@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # A kept list runs this far past k rivals, so that it also serves a filter that knows a few more answers.
 SLACK = 6
+# Validation facts up to which `best` gives the ranker its full weight decay.
+FIRMLY_DECAYED = 2000
 
 
 class EvidenceSettings(Settings):
@@ -72,7 +74,9 @@ class Evidence(Signal):
     @staticmethod
     def recipe(graph: Graph, name: str) -> EvidenceSettings:
         if name == "best":
-            ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": 1}
+            # The decay acts at every step, and more facts mean more steps. This keeps its whole pull the same.
+            decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.asked("valid"))), 3)
+            ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": decay}
             return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000})
         return EvidenceSettings()
 
