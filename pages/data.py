@@ -4,6 +4,7 @@ import re
 
 import streamlit as st
 
+from kgcore.data.load import load
 from kgcore.errors import UserError
 from kgcore.workspace import places
 from kgcore.workspace.jobs import Job
@@ -26,7 +27,8 @@ def new_workspace() -> None:
         started = st.button("Start the build", type="primary")
     if started:
         folder = building.new_folder(name)
-        Job(folder).start(audit.graph, request)
+        # The files may have been edited since their audit.
+        Job(folder).start(load(source.where, source.options), request)
         source.keep(folder / "source")
         st.rerun()
 

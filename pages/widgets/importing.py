@@ -166,12 +166,11 @@ def choose_source() -> Source | None:
         )
         return Source(name, name, ImportOptions()) if name else None
     if kind == "A path":
-        path = (
-            Path(typed).expanduser()
-            if (typed := st.text_input("A file, folder, archive or saved mapping on this machine").strip())
-            else None
-        )
-        return Source(path.name.partition(".")[0], str(path.resolve()), ImportOptions()) if path else None
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input("A file, folder, archive or saved mapping on this machine").strip()
+            st.button("Read it again", disabled=not typed, on_click=st.session_state.pop, args=("audits", None))
+        path = Path(typed).expanduser()
+        return Source(path.name.partition(".")[0], str(path.resolve()), ImportOptions()) if typed else None
     if not (files := st.file_uploader(FORMATS, accept_multiple_files=True)):
         return None
     paths = _saved(files)
@@ -186,18 +185,18 @@ def choose_source() -> Source | None:
 
 
 def _audit(source: Source, slot: str) -> audit.Audit:
-    """Kept for this visitor until the source or an option changes."""
-    key = source.where, source.options
-    if st.session_state.get(slot, [None])[0] != key:
+    """Kept for this visitor until the source's name or an option changes."""
+    key, kept = (source.where, source.options), st.session_state.setdefault("audits", {})
+    if kept.get(slot, [None])[0] != key:
         with st.spinner("Reading and auditing…"):
-            st.session_state[slot] = key, audit.inspect(source.where, source.options)
-    found: audit.Audit = st.session_state[slot][1]
+            kept[slot] = key, audit.inspect(source.where, source.options)
+    found: audit.Audit = kept[slot][1]
     return found
 
 
 def audited(source: Source) -> tuple[Source, audit.Audit]:
     """Ask what to predict and how to split, and show what the audit finds."""
-    found = _audit(source, "audit")
+    found = _audit(source, "plain")
     names = distinct_names(found.graph.relations)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         target = st.selectbox("Target relation", list(names), None, names.__getitem__, placeholder="All relations")
@@ -213,7 +212,7 @@ def audited(source: Source) -> tuple[Source, audit.Audit]:
     if target or described_only:
         asked = {"target": target, "cold_start": target and cold, "described_only": described_only}
         source = Source(source.name, source.where, source.options.model_copy(update=asked), source.uploads)
-        found = _audit(source, "audit.asked")
+        found = _audit(source, "asked")
     graph = found.graph
     counts = {
         "Entities": graph.entities,

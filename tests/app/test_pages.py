@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pandas as pd
 from browsing import button, choose, idle, order, pick_entity, settled, slide
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
 from kgcore.workspace import reports
+from kgcore.workspace.workspace import Workspace
 from pages.widgets.lesson import STEPS
 
 
@@ -106,6 +108,31 @@ def test_learn(app, visit):
             first = order(page)[0]
             slide(page, key, 0.7)
             assert order(page)[0] != first
+
+
+def test_a_file_that_is_edited_after_its_audit_is_built_as_it_now_stands(app, visit, home, tmp_path):
+    def write(facts):
+        (tmp_path / "edited.tsv").write_text("".join(f"e{i}\tnext\te{i + 1}\n" for i in range(facts)))
+
+    write(4)
+    page = visit(f"{app}/data")
+    page.get_by_text("A path", exact=True).click()
+    idle(page)
+    page.get_by_role("textbox", name="A file, folder").fill(str(tmp_path / "edited.tsv"))
+    page.keyboard.press("Enter")
+    entities = page.get_by_test_id("stMetricValue").first
+    expect(entities).to_have_text("5")
+    write(6)
+    button(page, "Read it again").click()
+    expect(entities).to_have_text("7")
+    idle(page)
+    write(8)
+    button(page, "Start the build").click()
+    button(page, "Cancel").click()
+    expect(button(page, "Resume")).to_be_visible()
+    assert len(Workspace(home / "edited").graph.entities) == 9
+    page.goto("about:blank")
+    shutil.rmtree(home / "edited")
 
 
 def test_from_an_uploaded_csv_to_a_reranked_prediction_with_text_kept_as_text(app, visit, graph, tmp_path):
