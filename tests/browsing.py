@@ -33,6 +33,17 @@ def choose(page, box, option):
     idle(page)
 
 
+def type_into(page, label, text):
+    """`fill` does not wait for a panel to finish opening, as a click does. Leaving the field commits its text."""
+    idle(page)
+    field = page.get_by_label(label)
+    field.click()
+    field.fill(text)
+    field.blur()
+    idle(page)
+    expect(field).to_have_value(text)
+
+
 def pick_entity(page, box, text):
     page.get_by_role("combobox", name=box, exact=True).fill(text)
     page.keyboard.press("Enter")

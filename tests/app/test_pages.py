@@ -3,7 +3,7 @@ import re
 import shutil
 
 import pandas as pd
-from browsing import button, choose, idle, order, pick_entity, settled, slide
+from browsing import button, choose, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
 from kgcore.metrics.summary import summarise
@@ -26,7 +26,7 @@ def test_tune(app, visit, demo):
     weights = model.tuned.edited(Weights(shared={"mu": slide(page, "mu", 0.1)}))
     expect(mrr).to_have_text(f"{summarise(model.results('valid', weights).ranks['reranked'])['mrr']:.3f}")
     page.get_by_text("Presets: save").click()
-    page.get_by_label("Preset name").fill("*low* μ")
+    type_into(page, "Preset name", "*low* μ")
     button(page, "Save preset").click()
     expect(page).to_have_url(re.compile("preset="))
     assert Weights.read(downloaded(page, "Export these weights").read_bytes()) == weights

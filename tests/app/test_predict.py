@@ -2,7 +2,7 @@ import re
 import sys
 
 import pytest
-from browsing import button, choose, drag, idle, order, pick_entity, settled, slide
+from browsing import button, choose, drag, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
 from benchmarks.driving import serve
@@ -101,9 +101,10 @@ def test_a_shared_app_is_read_only_and_keeps_visitors_apart(visit, copy):
         slide(one, "lambda", 0.9)
         one.locator(".after .row").first.click()
         one.get_by_text("Edit a description and rescore").click()
-        one.get_by_label("The query entity's description").fill("a private note")
+        type_into(one, "The query entity's description", "a private note")
         button(one, "Rescore").click()
-        expect(one.locator(".rl-quote")).to_contain_text("a private note")
+        # The server imports torch and transformers here.
+        expect(one.locator(".rl-quote")).to_contain_text("a private note", timeout=150_000)
         two = visit(address)
         two.locator(".after .row").first.click()
         expect(two.locator(".rl-quote")).to_be_visible()
