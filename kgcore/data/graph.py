@@ -23,7 +23,9 @@ SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 
 def among(values: Ints, sorted_set: Ints) -> Mask:
     """`np.isin` for a set that is already sorted."""
-    return sorted_set.searchsorted(values, "right") > sorted_set.searchsorted(values)
+    if not len(sorted_set):
+        return np.zeros(values.shape, bool)
+    return sorted_set.take(sorted_set.searchsorted(values), mode="clip") == values
 
 
 @dataclass(frozen=True, eq=False)
