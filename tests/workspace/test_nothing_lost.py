@@ -20,7 +20,7 @@ from kgcore.workspace.plan import Request
 from kgcore.workspace.store import Store
 from kgcore.workspace.workspace import Workspace
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "workspace-v1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def whole(folder):
@@ -47,10 +47,15 @@ def wait_for(condition, seconds=90):
     return found
 
 
-def test_a_version_1_workspace_opens_whole():
-    lab = kgcore.open(FIXTURE)
-    expected = json.loads((FIXTURE.parent / "workspace-v1.json").read_text())
-    assert list(whole(FIXTURE).models["complex"].signals) == ["prototypes", "evidence"]
+@pytest.mark.parametrize(
+    ("name", "signals"),
+    [("workspace-v1", ["prototypes", "evidence"]), ("workspace-v1-text", ["prototypes", "evidence", "text"])],
+)
+def test_a_version_1_workspace_opens_whole(name, signals, monkeypatch):
+    monkeypatch.chdir(FIXTURES)  # where its encoder lies
+    lab = kgcore.open(FIXTURES / name)
+    expected = json.loads((FIXTURES / f"{name}.json").read_text())
+    assert list(whole(FIXTURES / name).models["complex"].signals) == signals
     assert lab.evaluate().loc["reranked", "mrr"] == pytest.approx(expected["mrr"])
     found = lab.predict(**expected["query"], preset="kept")
     assert found["id"].tolist() == expected["ids"]
