@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+Positions = TypeVar("Positions", int, Ints)
 
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
+Side = Literal["head", "tail"]
 
 
 def among(values: Ints, sorted_set: Ints) -> Mask:
@@ -26,6 +28,12 @@ def among(values: Ints, sorted_set: Ints) -> Mask:
     if not len(sorted_set):
         return np.zeros(values.shape, bool)
     return sorted_set.take(sorted_set.searchsorted(values), mode="clip") == values
+
+
+def spread(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Ranges laid end to end: for each position, the index of its range and the position itself."""
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +75,9 @@ class Graph:
     notes: tuple[str, ...] = ()
     credit: str = ""
     split_here: tuple[Split, ...] = ()
+    split_seed: int = 0
+    cold_start: Side | None = None
+    """The end of the target relation whose entities were held out whole. Only queries from that end are measured."""
 
     def __post_init__(self) -> None:
         for split in SPLITS:
@@ -86,6 +97,37 @@ class Graph:
         facts = self.facts(split)
         return facts if self.target is None else facts[facts[:, 1] == self.target]
 
+    def evaluation_rows(self, split: Split) -> Ints:
+        """A held-out split's queries with their answers, as `directed` rows: those that a user could have asked."""
+        rows = self.directed(self.asked(split))
+        rows = rows[~self.orphans[rows[:, 0]]]
+        return rows if self.cold_start is None else rows[self.is_measured(rows)]
+
+    def answerable_rows(self, split: Split) -> Ints:
+        """The `evaluation_rows` that a model can learn from. The others are misses whatever it does."""
+        rows = self.evaluation_rows(split)
+        return rows[~self.orphans[rows[:, 2]]]
+
+    def is_measured(self, queries: Ints) -> Mask:
+        """Whether each (entity, directed relation) is of the kind that the held-out facts stand for."""
+        if self.target is None:
+            return np.ones(len(queries), bool)
+        if self.cold_start is None:
+            return self.undirected(queries[:, 1]) == self.target
+        relation = self.directed_relation(self.target, "tail" if self.cold_start == "head" else "head")
+        warm = self.asked("train")[:, 0 if self.cold_start == "head" else 2]
+        return (queries[:, 1] == relation) & ~np.isin(queries[:, 0], warm)
+
+    @cached_property
+    def orphans(self) -> Mask:
+        """The entities that our own split left with no fact. A model of train knows nothing of them, not even that
+        they exist: else it could learn that an entity with no facts is always somebody's answer.
+        """
+        named = np.zeros(len(self.entities), bool)
+        for split in self.split_here:
+            named[self.facts(split)[:, ::2]] = True
+        return named & (self.degrees == 0)
+
     def directed(self, facts: Ints) -> Ints:
         """Each fact as two rows of (query entity, directed relation, answer): all tail queries, then all head queries.
 
@@ -93,9 +135,39 @@ class Graph:
         """
         return np.concatenate([facts, facts[:, ::-1] + np.array([0, len(self.relations), 0])])
 
+    def directed_relation(self, relation: int, side: Side) -> int:
+        """The directed relation that asks for one side of a relation."""
+        return relation if side == "tail" else self.inverse(relation)
+
+    def undirected(self, relation: Positions) -> Positions:
+        return relation % len(self.relations)
+
+    def asks_head(self, relations: Ints) -> Mask:
+        return relations >= len(self.relations)
+
+    def side(self, relation: int) -> Side:
+        """The end that a directed relation asks for."""
+        return "tail" if relation < len(self.relations) else "head"
+
+    def triples(self, rows: Ints) -> Ints:
+        """`directed` rows as the facts that they stand for."""
+        facts = np.where(self.asks_head(rows[:, 1:2]), rows[:, ::-1], rows)
+        facts[:, 1] = self.undirected(facts[:, 1])
+        return facts
+
+    def triple(self, entity: int, relation: int, answer: int) -> tuple[int, int, int]:
+        """One of `triples`."""
+        if self.side(relation) == "tail":
+            return entity, relation, answer
+        return answer, self.inverse(relation), entity
+
+    @property
+    def directed_count(self) -> int:
+        return 2 * len(self.relations)
+
     def inverse(self, relation: int) -> int:
         """The same directed relation, read the other way."""
-        return (relation + len(self.relations)) % (2 * len(self.relations))
+        return (relation + len(self.relations)) % self.directed_count
 
     @cached_property
     def degrees(self) -> Ints:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kgcore.data.graph import SPLITS, Graph, Ints, Split
+from kgcore.data.graph import SPLITS, Graph, Ints, Split, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,3 @@ class Known:
 
 
 _MADE: WeakKeyDictionary[Graph, dict[Split, Known]] = WeakKeyDictionary()
-
-
-def spread(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Ranges laid end to end: for each position, the index of its range and the position itself."""
-    owner = np.repeat(np.arange(len(starts)), lengths)
-    return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]

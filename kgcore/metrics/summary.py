@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgcore.data.graph import Ints
+from kgcore.data.lots import scrambled
 from kgcore.metrics.ranks import Ranks
 
 METRICS = ("mrr", "hits@1", "hits@2", "hits@3", "hits@10")
@@ -53,13 +54,6 @@ def paired_gain(after: Ranks, before: Ranks, clusters: Ints, metric: str = "mrr"
 def query_ids(rows: Ints) -> Ints:
     """One number for each distinct (entity, directed relation)."""
     return rows[:, 0] << 24 | rows[:, 1]
-
-
-def scrambled(queries: Ints) -> Ints:
-    """A fixed, random-looking number for each query id: the same in every process and under any seed."""
-    mixed = queries.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(24)).astype(np.int64)
 
 
 def fold_of(queries: Ints, folds: int) -> Ints:

@@ -30,8 +30,9 @@ def natural_unit(graph: Graph, embeddings: Embeddings) -> float:
     """The softmax temperature that best explains validation answers: how many score points make a factor of e."""
     from scipy.optimize import minimize_scalar
 
-    held_out = len(graph.asked("valid")) > 0
-    rows = np.random.default_rng(0).permutation(graph.directed(graph.asked("valid") if held_out else graph.train))
+    valid = graph.answerable_rows("valid")
+    held_out = len(valid) > 0
+    rows = np.random.default_rng(0).permutation(valid if held_out else graph.directed(graph.train))
     rows = rows[: int(np.clip(UNIT_SCORES // len(graph.entities), 40, 1000))]
     scores = embeddings.scores(rows[:, 0], rows[:, 1])
     spread, right = float(scores.std(1).mean()) or 1.0, (np.arange(len(rows)), rows[:, 2])
@@ -102,7 +103,7 @@ def outcomes(reranker: Reranker, weights: Weights, rows: Ints, progress: Progres
 
 
 def calibration_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
-    return sample_queries(graph.directed(graph.asked(split)), min(QUERIES, sample or QUERIES))
+    return sample_queries(graph.evaluation_rows(split), min(QUERIES, sample or QUERIES))
 
 
 def reliability(chances: np.ndarray, happened: np.ndarray) -> np.ndarray:

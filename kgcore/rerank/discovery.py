@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints, Mask, among
-from kgcore.metrics.summary import query_ids, scrambled
+from kgcore.data.lots import scrambled
+from kgcore.metrics.summary import query_ids
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
 from kgcore.rerank.reranker import Reranker
@@ -108,7 +109,7 @@ class Explorer:
     def calibrate(self, weights: Weights, progress: Progress = silent) -> Arrays:
         """Queries with a validation answer are rare, so they and the others are sampled apart and weighted back."""
         graph = self.reranker.base.graph
-        valid = graph.directed(graph.asked("valid"))
+        valid = graph.evaluation_rows("valid")
         entities = np.sort(np.argsort(scrambled(np.arange(len(graph.entities))))[:CALIBRATED_ENTITIES])
         queries = self.population(entities[graph.degrees[entities] > 0], np.unique(valid[:, 1]))[0]
         queries = queries[np.argsort(scrambled(query_ids(queries)))]
@@ -164,5 +165,5 @@ class Explorer:
         found = reranker.each(one, rows, "train", weights.signals(), allowed, progress, "Searching")
         distinct: dict[tuple[int, int, int], Suggestion] = {}
         for each in sorted((each for own in found for each in own), key=lambda each: -each.strength):
-            distinct.setdefault(reranker.base.triple(each.entity, each.relation, each.candidate), each)
+            distinct.setdefault(reranker.base.graph.triple(each.entity, each.relation, each.candidate), each)
         return list(distinct.values())

@@ -45,7 +45,7 @@ class Reranker:
     ) -> list[Sheet]:
         """With the columns of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
         entities, relations = np.array([(question.entity, question.relation) for question in questions]).T
-        sheets = list(map(Sheet, questions, self.base.embeddings.scores(entities, relations)))
+        sheets = list(map(Sheet, questions, self.base.scores(entities, relations)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
         for name, signal in self.signals.items():

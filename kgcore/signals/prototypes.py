@@ -62,7 +62,7 @@ class Prototypes(Signal):
 
     def terms(self, relation: int) -> dict[str, Floats]:
         """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""
-        model, side = self.base.embeddings, self.base.side(relation)
+        model, side = self.base.embeddings, self.base.graph.side(relation)
         askers = self.vectors[[self.base.graph.inverse(relation)]]
         if self.settings.conjugate and side == "tail" and isinstance(model.function, ComplEx):
             askers = conjugate(askers)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from kgcore.data.graph import Floats, Graph, Ints, Mask
+from kgcore.data.graph import Floats, Graph, Ints, Mask, Side
 from kgcore.errors import UserError
 from kgcore.metrics.filters import Known
 from kgcore.metrics.ranks import QueryBatch
@@ -20,8 +20,8 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 
 Arrays = dict[str, np.ndarray]
-Side = Literal["head", "tail"]
 NOBODY: Ints = np.empty(0, np.int64)
+ORPHAN_GAP = 100
 
 
 class Unavailable(UserError):
@@ -135,16 +135,12 @@ class Base:
     def train(self) -> Known:
         return Known.through(self.graph, "train")
 
-    def side(self, relation: int) -> Side:
-        return "tail" if relation < len(self.graph.relations) else "head"
-
-    def triple(self, entity: int, relation: int, answer: int) -> tuple[int, int, int]:
-        """A query and its answer as (head, relation, tail)."""
-        return (
-            (entity, relation, answer)
-            if self.side(relation) == "tail"
-            else (answer, self.graph.inverse(relation), entity)
-        )
+    def scores(self, entities: Ints, relations: Ints) -> Floats:
+        """[queries, entities], with the graph's orphans last by more than any signal can add."""
+        scores = self.embeddings.scores(entities, relations)
+        if self.graph.orphans.any():
+            scores[:, self.graph.orphans] = scores.min(1, keepdims=True) - ORPHAN_GAP * self.unit
+        return scores
 
 
 class Shelf(Protocol):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints, Mask, among
-from kgcore.metrics.filters import Known, spread
+from kgcore.data.graph import Floats, Graph, Ints, Mask, among, spread
+from kgcore.metrics.filters import Known
 from kgcore.training.settings import Training
 
 SHAPE_STEP = 64

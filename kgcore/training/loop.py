@@ -38,7 +38,7 @@ def train(
     checkpoint = checkpoint or Checkpoint()
     tables, batches = Tables(graph, function, settings, seed, device), Batches(graph, settings)
     known = Known.through(graph, "valid")
-    rows = np.random.default_rng(seed).permutation(graph.directed(graph.asked("valid")))
+    rows = np.random.default_rng(seed).permutation(graph.answerable_rows("valid"))
     rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
     done, spent, checks = 0, 0.0, []
     best: dict[str, torch.Tensor] = {}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding, softplus
 
-from kgcore.metrics.filters import spread
+from kgcore.data.graph import spread
 from kgcore.models.function import ScoreFunction, dot
 from kgcore.training.batches import Batch
 from kgcore.training.settings import Training

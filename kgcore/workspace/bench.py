@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from kgcore.data.graph import Ints, Split
+from kgcore.data.lots import scrambled
 from kgcore.metrics.ranks import Ranks
-from kgcore.metrics.summary import query_ids, sample_queries, scrambled
+from kgcore.metrics.summary import query_ids, sample_queries
 from kgcore.rerank.contest import Contest, contests
 from kgcore.rerank.tuning import POOL, Tuner, blocks, grid, tune
 from kgcore.rerank.weights import ZERO, Weights
@@ -41,10 +42,13 @@ class Bench:
 
     def __init__(self, model: Model, relation: int | None, split: Split) -> None:
         self.model, self.relation, self.split = model, relation, split
-        rows, count = held_out_rows(model.graph, split, model.entry.sample), len(model.graph.relations)
-        asked = model.graph.asked(split)
-        self.of = 2 * (len(asked) if relation is None else int((asked[:, 1] == relation).sum()))
-        self._all = rows if relation is None else rows[rows[:, 1] % count == relation]
+        graph = model.graph
+
+        def in_scope(rows: Ints) -> Ints:
+            return rows if relation is None else rows[graph.undirected(rows[:, 1]) == relation]
+
+        self.of = len(in_scope(graph.evaluation_rows(split)))
+        self._all = in_scope(held_out_rows(graph, split, model.entry.sample))
         self.rows = _some(self._all, max(50, EXACT_SCORES // len(model.graph.entities)))
         self._exact = list(contests(model.reranker, self.rows, split))
         self.before = self.ranks(ZERO)

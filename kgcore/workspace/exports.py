@@ -31,7 +31,7 @@ def predictions(setup: Setup, queries: Sequence[tuple[int, int]], top: int) -> p
         missing.update(sheet.missing)
         chances = model.chances(sheet, setup.weights)
         about = [graph.entities.names[entity], graph.entities.ids[entity]]
-        about += [graph.relations.ids[relation % len(graph.relations)], model.reranker.base.side(relation)]
+        about += [graph.relations.ids[relation % len(graph.relations)], model.reranker.base.graph.side(relation)]
         return (entity, relation), [
             [*about, c.rank, c.name, c.id, c.base_rank, chances.get(c.entity, np.nan), c.score, c.base_score]
             + [c.contributions.get(name, 0.0) for name in signals]

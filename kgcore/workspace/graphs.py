@@ -20,6 +20,8 @@ def save_graph(store: Store, graph: Graph, shipped_demo: bool = False) -> GraphE
         "notes": graph.notes,
         "credit": graph.credit,
         "split_here": graph.split_here,
+        "split_seed": graph.split_seed,
+        "cold_start": graph.cold_start,
     }
     if shipped_demo:
         return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": "demo"})
@@ -45,9 +47,8 @@ def open_graph(store: Store, entry: GraphEntry) -> Graph:
         ((part < 0) | (part >= [len(entities), len(relations), len(entities)])).any() for part in (train, valid, test)
     ):
         raise store.damaged("a fact names an entity or a relation that it does not have")
-    return Graph(
-        entry.name, entities, relations, train, valid, test, entry.target, entry.notes, entry.credit, entry.split_here
-    )
+    about = entry.model_dump(exclude={"fingerprint", "files"})
+    return Graph(entities=entities, relations=relations, train=train, valid=valid, test=test, **about)
 
 
 def _save_labels(store: Store, labels: Labels) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from kgcore.data.graph import Split
+from kgcore.data.graph import Side, Split
 from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
 from kgcore.training.settings import Check, Training
@@ -37,6 +37,8 @@ class GraphEntry(Entry):
     notes: tuple[str, ...] = ()
     credit: str = ""
     split_here: tuple[Split, ...] = ()
+    split_seed: int = 0
+    cold_start: Side | None = None
 
 
 class SignalEntry(Entry):

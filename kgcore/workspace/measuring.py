@@ -53,7 +53,7 @@ def tuned_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) ->
 def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
     """Each variant's ranks on each held-out split."""
     graph, arrays = reranker.base.graph, {}
-    splits = [split for split in HELD_OUT if len(graph.asked(split))]
+    splits = [split for split in HELD_OUT if len(graph.evaluation_rows(split))]
     distinct = [
         weights
         for index, weights in enumerate(entry.variants.values())
@@ -76,7 +76,7 @@ def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> A
     graph, tuned, arrays = reranker.base.graph, entry.variants[RERANKED], {}
     if not len(graph.asked("valid")):
         return {}
-    splits = [split for split in HELD_OUT if len(graph.asked(split))]
+    splits = [split for split in HELD_OUT if len(graph.evaluation_rows(split))]
     seen = {
         split: outcomes(reranker, tuned, calibration_rows(graph, split, entry.sample), progress) for split in splits
     }

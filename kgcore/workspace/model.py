@@ -40,7 +40,7 @@ class Results:
 
 
 def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
-    return sample_queries(graph.directed(graph.asked(split)), sample)
+    return sample_queries(graph.evaluation_rows(split), sample)
 
 
 def open_base(entry: ModelEntry, graph: Graph, shelf: StoreShelf, device: str) -> Base:
@@ -114,7 +114,7 @@ class Model:
         """The leading candidates' probabilities. They are withheld wherever the ranking is not the calibrated one."""
         question, coefficients = sheet.question, self.saved.get("calibration")
         tuned, given = (self.reranker.values(each, question.relation) for each in (self.tuned, weights))
-        side = self.reranker.base.side(question.relation)
+        side = self.reranker.base.graph.side(question.relation)
         custom = any(
             tuned.get(key, 0) != given.get(key, 0) for key, weight in WEIGHTS.items() if weight.side in (None, side)
         )
@@ -166,7 +166,7 @@ class Model:
         split = cast(Split, split)
         if not self.has_results(split):
             raise UserError(f"There are no {split} metrics, since the graph holds out no {split} facts.")
-        rows, total = held_out_rows(self.graph, split, self.entry.sample), 2 * len(self.graph.asked(split))
+        rows, total = held_out_rows(self.graph, split, self.entry.sample), len(self.graph.evaluation_rows(split))
         if allowed is None and weights in (None, self.tuned):
             saved = self.saved[f"ranks.{split}"].astype(np.float64)
             return Results(split, rows, dict(zip(self.entry.variants, saved, strict=True)), total)

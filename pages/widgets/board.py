@@ -65,7 +65,7 @@ def board(
     kept = st.session_state.get(f"{key}.candidates")
     if kept is None or kept[0] is not sheet or kept[1] != rows or not set(order) <= kept[2]["about"].keys():
         kept = st.session_state[f"{key}.candidates"] = sheet, rows, _candidates(prediction, rows)
-    side = prediction.base.side(sheet.question.relation)
+    side = prediction.base.graph.side(sheet.question.relation)
     notes = {
         name: f"no effect on a {side} query" for name, weight in WEIGHTS.items() if weight.side not in (None, side)
     }

@@ -37,7 +37,7 @@ def details(visit: Visit, prediction: Prediction, entity: int, show_answer: bool
         _text(visit, prediction, entity)
         say("Closeness to the prototype", "heading")
         members, others = Likeness.of(visit.model, asked.relation).above(entity)
-        side = prediction.base.side(asked.relation)
+        side = prediction.base.graph.side(asked.relation)
         say(
             f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "
             f"{others:.0%} of all other entities."

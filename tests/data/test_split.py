@@ -25,14 +25,16 @@ def test_any_split_is_sound(facts, rows, seed, mode):
     graph = split(rows, seed=seed, holdout=0.3, **options)
     train, valid, test = (facts(graph, name) for name in ("train", "valid", "test"))
     assert facts(graph) == rows
-    assert {word for fact in train for word in fact} == {word for fact in rows for word in fact}
-    pairs = [{frozenset(fact[::2]) for fact in part} for part in (train, valid, test)]
-    assert sum(map(len, pairs)) == len(set.union(*pairs))
+    assert {fact[1] for fact in train} == {fact[1] for fact in rows}
     if mode:
-        assert pairs[1] | pairs[2] == {frozenset(fact[::2]) for fact in valid + test if fact[1] == options["target"]}
-    if options["cold_start"]:
-        warm = {end for fact in train if fact[1] == options["target"] for end in fact[::2]}
-        assert not any(pair <= warm for pair in pairs[1] | pairs[2])
+        assert {frozenset(fact[::2]) for fact in valid + test} == {
+            frozenset(fact[::2]) for fact in valid + test if fact[1] == options["target"]
+        }
+    for name in ("valid", "test"):
+        entities, relations, _ = graph.evaluation_rows(name).T
+        assert (graph.degrees[entities] > 0).all()
+        if options["cold_start"]:
+            assert not {*zip(entities, relations, strict=True)} & {*map(tuple, graph.directed(graph.train)[:, :2])}
     assert split(rows[::-1], seed=seed, holdout=0.3, **options).fingerprint == graph.fingerprint
 
 
@@ -48,8 +50,40 @@ def test_sizes_follow_the_holdout_and_the_target():
 
 
 def test_a_seed_means_the_same_split_everywhere(facts):
-    assert facts(split(RING, holdout=0.005), "valid", "test") == [("e21", "r1", "e22"), ("e29", "r1", "e32")]
+    assert facts(split(RING, holdout=0.005), "valid", "test") == [("e08", "r1", "e11"), ("e40", "r0", "e44")]
     assert facts(split(RING, seed=1), "test") != facts(split(RING), "test")
+
+
+def couples(one_way=0.0, back="spouse"):
+    """500 married couples in ten towns. A share of the marriages is recorded from one side only."""
+    rows = [(f"{sex}{i}", "lives in", f"town{i % 10}") for sex in "ab" for i in range(500)]
+    rows += [(f"a{i}", "spouse", f"b{i}") for i in range(500)]
+    return rows + [(f"b{i}", back, f"a{i}") for i in range(int(500 * one_way), 500)]
+
+
+def share_with_a_mirror_in_train(graph, facts):
+    linked = {fact[::2] for fact in facts(graph, "train")}
+    held = [fact for fact in facts(graph, "valid", "test") if fact[1] != "lives in"]
+    return sum(fact[::-2] in linked for fact in held) / len(held)
+
+
+@pytest.mark.parametrize("back", ["spouse", "wed to"])
+def test_facts_that_are_always_stored_both_ways_go_missing_both_ways(facts, back):
+    assert share_with_a_mirror_in_train(split(couples(back=back)), facts) == 0
+
+
+@pytest.mark.parametrize(("one_way", "least", "most"), [(0.2, 0.6, 0.85), (0.04, 0.2, 0.5)])
+def test_facts_that_often_lack_their_mirror_go_missing_singly(facts, one_way, least, most):
+    assert least < share_with_a_mirror_in_train(split(couples(one_way)), facts) < most
+
+
+def test_a_cold_start_counts_the_genes_that_have_no_other_disease():
+    rows = [(f"d{i}", "caused by", gene) for i in range(400) for gene in (f"common{i % 20}", f"only{i}")]
+    rows += [(f"d{i}", "shows", f"symptom{i % 20}") for i in range(400)]
+    graph = split(rows, target="caused by", cold_start="head")
+    assert (len(graph.evaluation_rows("test")), len(graph.answerable_rows("test"))) == (80, 40)
+    assert {graph.side(relation) for relation in graph.evaluation_rows("test")[:, 1]} == {"tail"}
+    assert "For 50% of the held-out queries" in " ".join(graph.notes)
 
 
 def test_valid_is_carved_from_train_when_only_test_is_given(facts):
@@ -82,7 +116,7 @@ def test_a_cold_start_needs_a_target_and_replaces_a_given_split():
     [
         ([(f"leaf{i}", "r", "hub") for i in range(50)], 0, "No fact can be held out without orphaning"),
         ([("a", "r", "b"), ("b", "r", "c"), ("c", "r", "a")], 0, "too few facts"),
-        ([(f"leaf{i}", "r", f"hub{i % 2}") for i in range(50)] + [("hub0", "r", "hub1")], 1, "too sparse"),
+        ([(f"e{i}", f"r{min(i, 47)}", f"e{(i + 1) % 50}") for i in range(50)] + [("e48", "r", "e1")], 2, "too sparse"),
     ],
 )
 def test_a_sparse_or_small_graph_loads_and_says_so(rows, held, note):

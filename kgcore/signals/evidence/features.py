@@ -162,6 +162,7 @@ class Gatherer:
         order = chosen
         if order is None:
             mixture = base.chance + path_share.take(path_row) + peer_share.take(peer_row) / 2
+            mixture[self.base.graph.orphans] = -np.inf
             order = reference_order(mixture if text is None else mixture + text.chance, question, known, k)
         on_path, by_peers = path_row[order], peer_row[order]
         answered, asked, sizes = roles

@@ -22,7 +22,7 @@ CUT_OFF = 0.002
 
 def fit_evidence(fitting: Fitting, settings: EvidenceSettings) -> Evidence:
     graph = fitting.base.graph
-    rows = sample_queries(graph.directed(graph.asked("valid")), settings.queries)
+    rows = sample_queries(graph.answerable_rows("valid"), settings.queries)
     if len(np.unique(query_ids(rows))) < FEWEST_QUERIES:
         raise Unavailable(
             f"Graph evidence is left out: it needs {FEWEST_QUERIES} validation queries to learn from.", True
@@ -94,7 +94,7 @@ def _gather(evidence: Evidence, rows: np.ndarray, fitting: Fitting) -> list[tupl
 
     def one_batch(batch: QueryBatch) -> list[tuple[Question, Gathered]]:
         questions = Question.of_batch(batch, rows, known)
-        scores = base.embeddings.scores(batch.entities, batch.relations)
+        scores = base.scores(batch.entities, batch.relations)
         return list(
             zip(questions, evidence.gatherer.gather(questions, list(scores), evidence.settings.k + SLACK), strict=True)
         )

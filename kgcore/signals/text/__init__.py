@@ -109,7 +109,7 @@ class Text(Signal):
 
     def pair(self, entity: int, relation: int, candidate: int, edits: Mapping[int, str]) -> Pair:
         """A triple reads the same whichever of its ends was asked for."""
-        triple = self.base.triple(entity, relation, candidate)
+        triple = self.base.graph.triple(entity, relation, candidate)
         return pair_for(self.base.graph, triple, self.settings.style, self.settings.characters, edits)
 
     def probabilities(self, pairs: Sequence[Pair], private: bool = False) -> np.ndarray:

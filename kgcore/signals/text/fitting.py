@@ -27,7 +27,7 @@ def fit_adapter(fitting: Fitting, settings: TextSettings) -> tuple[str, str]:
     revision = revision_of(settings.encoder)
 
     def read(entity: int, relation: int, answer: int) -> Pair:
-        return pair_for(graph, base.triple(entity, relation, answer), settings.style, settings.characters, {})
+        return pair_for(graph, base.graph.triple(entity, relation, answer), settings.style, settings.characters, {})
 
     def adapter(key: str) -> Arrays:
         random = np.random.default_rng(fitting.seed)

@@ -1,0 +1,118 @@
+"""The product judged from outside: hide facts, hand over the rest as one file, and check its answers.
+
+python -m benchmarks.own_graphs DATA [GRAPH…] [--set KEY=VALUE…]
+
+DATA holds folders of `train`, `valid` and `test`. Only the documented Python API is called, and the ranks are worked
+out here from the scores that it lists.
+"""
+
+import argparse
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import kgcore
+
+COLUMNS = ["head", "relation", "tail"]
+GRAPHS = (
+    "grail/wn18rr-v1",
+    "grail/nell-v2",
+    "grail/fb237-v1",
+    "umls",
+    "grail/wn18rr-v2",
+    "grail/nell-v1",
+    "grail/fb237-v2",
+    "codex-s",
+)
+# Those that record every true fact, so that a suggestion which is in no split is false.
+COMPLETE = ("umls", "families")
+SUGGESTIONS = 200
+QUERIES_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    base: float
+    reranked: float
+
+
+def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame) -> Accuracy:
+    """Filtered MRR from both ends. A fact that names an entity or a relation which was not handed over is a miss."""
+    entities = {*given["head"], *given["tail"]}
+    askable = hidden["head"].isin(entities) & hidden["tail"].isin(entities) & hidden["relation"].isin(given["relation"])
+    answers: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for head, relation, tail in hidden[askable].to_numpy():
+        answers[head, relation, "tail"].add(tail)
+        answers[tail, relation, "head"].add(head)
+    total = np.zeros(2)
+    for query, listed in _lists(lab, list(answers), len(entities)):
+        is_answer = listed["id"].isin(answers[query]).to_numpy()
+        scores = listed[["base_score", "score"]].to_numpy()
+        rivals = scores[~is_answer]
+        for own in scores[is_answer]:
+            total += 1 / (1 + (rivals > own).sum(0) + (rivals == own).sum(0) / 2)
+    return Accuracy(*total / (2 * len(hidden)))
+
+
+def _lists(lab: kgcore.Lab, queries: list[tuple[str, str, str]], top: int) -> Iterator[tuple[Any, pd.DataFrame]]:
+    for start in range(0, len(queries), QUERIES_AT_ONCE):
+        rows = [
+            (entity, relation, "?") if asked == "tail" else ("?", relation, entity)
+            for entity, relation, asked in queries[start : start + QUERIES_AT_ONCE]
+        ]
+        yield from lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), top).groupby(["query id", "relation", "asked"])
+
+
+def stated_and_true(lab: kgcore.Lab, hidden: pd.DataFrame, top: int = SUGGESTIONS) -> tuple[float, float]:
+    """Of Discover's first suggestions on a complete graph: the mean stated probability, and the share that is true."""
+    found = lab.discover(top=top)
+    truths = set(map(tuple, hidden.to_numpy()))
+    true = [tuple(fact) in truths for fact in found[["head id", "relation id", "tail id"]].to_numpy()]
+    return float(found["probability"].mean(skipna=False)), float(np.mean(true))
+
+
+def hide(facts: pd.DataFrame, share: float, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The facts to hand over, and a random share to hide."""
+    hidden = facts.sample(frac=share, random_state=seed)
+    return facts.drop(hidden.index), hidden
+
+
+def build(given: pd.DataFrame, folder: Path, settings: Mapping[str, Any]) -> kgcore.Lab:
+    given.to_csv(folder / "facts.tsv", sep="\t", index=False)
+    return kgcore.build(folder / "facts.tsv", folder / "workspace", map="pca", settings=settings)
+
+
+def read(folder: Path, *splits: str) -> pd.DataFrame:
+    paths = [next(folder.glob(f"{split}.*")) for split in splits]
+    tables = [pd.read_csv(path, sep="\t", names=COLUMNS, dtype=str, keep_default_na=False) for path in paths]
+    return pd.concat(tables, ignore_index=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("graphs", nargs="*", default=GRAPHS)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    options = parser.parse_args()
+    settings = dict(pair.split("=", 1) for pair in options.set)
+    print("| Graph | `evaluate` says | On the hidden facts |\n|---|---|---|")
+    for name in options.graphs:
+        given = read(options.data / name, "train", "valid")
+        with tempfile.TemporaryDirectory() as folder:
+            lab = build(given, Path(folder), settings)
+            said = lab.evaluate()["mrr"]
+            found = hidden_fact_mrr(lab, given, read(options.data / name, "test"))
+        print(
+            f"| {name} | {said['base']:.3f} → {said['reranked']:.3f} | {found.base:.3f} → {found.reranked:.3f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
