@@ -17,7 +17,7 @@ check: .venv/.dev
 
 # Builds beside the shipped demo, so that a stopped run resumes and the old demo stays until the new one is whole.
 demo: .venv/.app
-	$(BIN)/python -m kgcore.workspace.demo artifacts/.next-demo
+	$(BIN)/python -m kgcore.building.demo artifacts/.next-demo
 	rm -rf artifacts/demo && mv artifacts/.next-demo artifacts/demo
 
 benchmarks: .venv/.dev

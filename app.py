@@ -21,9 +21,9 @@ def main() -> None:
 
 
 def preload() -> None:
-    from pages.widgets import served
+    from pages.session import server
 
-    served.preload()
+    server.preload()
 
 
 preloading = threading.Thread(target=preload, daemon=True)

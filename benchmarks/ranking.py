@@ -8,15 +8,15 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.timing import Row, seconds
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.models import MODELS
-from kgcore.rerank.contest import contests
+from kgcore.rerank.margins import rank_margins
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, tune
-from kgcore.signals.signal import Sheet
-from kgcore.signals.text import Text, encoder
-from kgcore.workspace.places import PAPERS_ONLY
+from kgcore.signals.signal import QueryScores
+from kgcore.signals.text import TextSignal, encoder
+from kgcore.storage.places import PAPERS_ONLY
 from kgcore.workspace.workspace import Workspace
 
 TEXT_ROWS = 200
@@ -24,7 +24,7 @@ TEXT_ROWS = 200
 
 def evaluation(workspace: Workspace) -> Iterator[Row]:
     graph, vectors = workspace.graph, workspace.model().reranker.base.embeddings
-    rows, known, width = graph.directed(graph.test), Known.through(graph, "test"), vectors.entities.shape[1]
+    rows, known, width = graph.directed(graph.test), FilterIndex.up_to(graph, "test"), vectors.entities.shape[1]
     queries = vectors.entities[np.unique(rows[:, :2], axis=0)[:, 0]]
     bare = seconds(
         lambda: [(part @ vectors.entities.T).shape for part in np.array_split(queries, len(queries) // 512)], 2
@@ -43,7 +43,7 @@ def tuning(workspace: Workspace) -> Iterator[Row]:
     graph, full = workspace.graph, workspace.model().reranker
     reranker, rows = Reranker(full.base, {"prototypes": full.signals["prototypes"]}), graph.directed(graph.valid)
     plain = seconds(lambda: filtered_ranks(full.base.embeddings.scores, rows, full.known("valid")), 2)
-    tuned = seconds(lambda: tune(graph, rows, list(contests(reranker, rows, "valid", POOL)), ["prototypes"]))
+    tuned = seconds(lambda: tune(graph, rows, list(rank_margins(reranker, rows, "valid", POOL)), ["prototypes"]))
     yield Row("Tune all prototype weights", tuned, "one evaluation", plain)
 
 
@@ -58,15 +58,17 @@ def text(workspace: Workspace) -> Iterator[Row]:
         model.reranker.signals["text"],
         np.random.default_rng(0).permutation(model.results("test").rows)[:TEXT_ROWS],
     )
-    assert isinstance(signal, Text)
-    sheets = [model.sheet(entity, relation, "test", answer) for entity, relation, answer in rows.tolist()]
-    lists = [sheet.columns["lambda"].given(answer) for sheet, answer in zip(sheets, rows[:, 2], strict=True)]
+    assert isinstance(signal, TextSignal)
+    batch_scores = [model.score_query(entity, relation, "test", answer) for entity, relation, answer in rows.tolist()]
+    lists = [
+        scored.signal_scores["lambda"].given(answer) for scored, answer in zip(batch_scores, rows[:, 2], strict=True)
+    ]
     pairs = [
         signal.pair(row[0], row[1], int(c), {})
         for row, own in zip(rows.tolist(), lists, strict=True)
         for c in np.asarray(own.entities)
     ]
-    how = signal.settings.encoder, signal.revision, signal.fingerprint, signal.from_shelf("adapter")
+    how = signal.settings.encoder, signal.revision, signal.fingerprint, signal.artifact("adapter")
     with tempfile.TemporaryDirectory() as folder:
         for part in encoder.with_adapter(how[0], how[1], how[3]):
             part.save_pretrained(folder)
@@ -85,9 +87,13 @@ def text(workspace: Workspace) -> Iterator[Row]:
 
     def hits(scores: np.ndarray) -> float:
         right = 0
-        for sheet, own, values, answer in zip(sheets, lists, scores.reshape(len(rows), -1), rows[:, 2], strict=True):
-            read = Sheet(
-                sheet.question, sheet.base, sheet.columns | {"lambda": replace(own, values=values * model.entry.unit)}
+        for scored, own, values, answer in zip(
+            batch_scores, lists, scores.reshape(len(rows), -1), rows[:, 2], strict=True
+        ):
+            read = QueryScores(
+                scored.query,
+                scored.base,
+                scored.signal_scores | {"lambda": replace(own, values=values * model.entry.unit)},
             )
             right += model.predict(read, model.tuned).order(1)[0] == answer
         return right / len(rows)

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.synthetic import synthetic_graph
 from kgcore.data.graph import SPLITS
 from kgcore.data.load import load
-from kgcore.data.synthetic import synthetic_graph
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.models import MODELS
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.reranker import Reranker
-from kgcore.signals.signal import Base, Question
+from kgcore.signals.signal import Base, Query
 from kgcore.training import recipes
 from kgcore.training.loop import train
 
@@ -55,12 +55,12 @@ def measure(folder: Path) -> None:
         filtered_ranks(
             model.scores,
             np.random.default_rng(0).permutation(graph.directed(graph.test))[:EVALUATED],
-            Known.through(graph, "test"),
+            FilterIndex.up_to(graph, "test"),
         )
     base, (entity, relation, _) = Base(graph, model), graph.test[0].tolist()
     with _stage("One prediction"):
         Prediction(
-            base, Reranker(base).sheets([Question(entity, relation, base.train.answers(entity, relation))])[0], {}
+            base, Reranker(base).score_queries([Query(entity, relation, base.train.answers(entity, relation))])[0], {}
         ).candidates(10)
 
 

@@ -10,14 +10,14 @@ import torch
 from benchmarks import peers
 from benchmarks.timing import Row, seconds
 from kgcore.data.graph import Graph
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.models import MODELS
 from kgcore.models.embeddings import Embeddings
 from kgcore.training import recipes
 from kgcore.training.batches import Batches
 from kgcore.training.hardware import product_dtype
-from kgcore.training.tables import Tables
+from kgcore.training.trainer import EmbeddingTrainer
 from kgcore.workspace.workspace import Workspace
 
 GOAL = 0.33
@@ -50,7 +50,7 @@ def _plain(graph: Graph) -> Run:
 def _ours(graph: Graph, precision: str) -> Run:
     """The default recipe's own schedule, looked at as often."""
     settings = recipes.training(graph, COMPLEX, "fast").model_copy(update={"precision": precision})
-    tables, batches = Tables(graph, COMPLEX, settings, 0, "cpu"), Batches(graph, settings)
+    tables, batches = EmbeddingTrainer(graph, COMPLEX, settings, 0, "cpu"), Batches(graph, settings)
     for epoch in range(settings.epochs):
         for index, batch in enumerate(batches.epoch(np.random.default_rng(epoch)), 1):
             tables.step(batch, settings.rate_at(epoch + index / len(batches)))
@@ -64,7 +64,7 @@ def _until_goal(graph: Graph, run: Run) -> float:
     started = time.perf_counter()
     for model in run:
         spent += time.perf_counter() - started
-        if (1 / filtered_ranks(model().scores, rows, Known.through(graph, "test"))).mean() >= GOAL:
+        if (1 / filtered_ranks(model().scores, rows, FilterIndex.up_to(graph, "test"))).mean() >= GOAL:
             return spent
         started = time.perf_counter()
     return float("inf")

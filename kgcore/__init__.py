@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
-    from kgcore.workspace.api import Lab, bring, bring_pykeen, build, inspect, load, open
+    from kgcore.api import Lab, bring, bring_pykeen, build, inspect, load, open
 
 __all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open"]
 
@@ -17,6 +17,6 @@ os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'kgcore' has no attribute {name!r}")
-    from kgcore.workspace import api
+    from kgcore import api
 
     return getattr(api, name)

@@ -4,15 +4,16 @@ import re
 
 import streamlit as st
 
+from kgcore.building.jobs import Job
 from kgcore.data.load import load
 from kgcore.errors import UserError
-from kgcore.workspace import places
-from kgcore.workspace.jobs import Job
-from pages.widgets import building, importing, served
+from kgcore.storage import places
+from pages.sections.data import building, importing
+from pages.session import server
 from pages.widgets.frame import heading
 from pages.widgets.text import say
 
-visit = heading("Data", "A workspace is one graph with the models trained on it.")
+session = heading("Data", "A workspace is one graph with the models trained on it.")
 
 
 def new_workspace() -> None:
@@ -34,8 +35,8 @@ def new_workspace() -> None:
 
 
 def add_to_workspace() -> None:
-    workspace = visit.workspace
-    if visit.workspace_name == places.DEMO:
+    workspace = session.workspace
+    if session.workspace_name == places.DEMO:
         return say("The demo is read-only. Open a workspace of your own to add a model or a signal to it.", "info")
     request = building.choose_build(workspace.graph, workspace.manifest.models, "more")
     if st.button("Add to this workspace", type="primary"):
@@ -45,7 +46,7 @@ def add_to_workspace() -> None:
 
 left, right = st.columns([5, 3], gap="large")
 with left:
-    if served.read_only():
+    if server.read_only():
         say("This app is shared, so it is read-only: nothing can be uploaded, trained or saved here.", "info")
     else:
         for tab, section in zip(

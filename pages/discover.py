@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from kgcore.analysis import exports
+from kgcore.analysis.asking import SEARCHED, RankingConfig
 from kgcore.data.export import to_csv_bytes
 from kgcore.rerank import discovery
 from kgcore.rerank.weights import Weights
-from kgcore.workspace import exports
-from kgcore.workspace.asking import SEARCHED, Setup
 from kgcore.workspace.model import Model
-from pages.widgets import querying, served
+from pages.session import server
+from pages.widgets import querying
 from pages.widgets.frame import heading, open_query
 from pages.widgets.pickers import candidate_limits, entity_picker, preset_picker, relation_picker
 from pages.widgets.text import say
@@ -22,18 +23,18 @@ KEPT = 500
 SEARCHED_SCORES = 40_000_000
 
 
-@st.cache_resource(max_entries=16, hash_funcs=served.BY_MODEL, show_spinner="Searching…")
+@st.cache_resource(max_entries=16, hash_funcs=server.BY_MODEL, show_spinner="Searching…")
 def search(
     model: Model, entity: int | None, relation: int | None, weights: str, limits: Any, _allowed: Any
 ) -> tuple[list[discovery.Suggestion], int, int]:
     most = max(100, min(SEARCHED, SEARCHED_SCORES // len(model.graph.entities)))
-    found, searched, of = Setup(model, Weights.read(weights), _allowed).discover(entity, relation, most)
+    found, searched, of = RankingConfig(model, Weights.read(weights), _allowed).discover(entity, relation, most)
     return found[:KEPT], searched, of
 
 
-visit = heading("Discover", "The most likely facts that are in no split of the graph.")
-workspace, model, state = visit.workspace, visit.model, st.session_state
-graph, query = workspace.graph, querying.opening_query(visit)
+session = heading("Discover", "The most likely facts that are in no split of the graph.")
+workspace, model, state = session.workspace, session.model, st.session_state
+graph, query = workspace.graph, querying.opening_query(session)
 entity = relation = None
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -57,13 +58,13 @@ with st.container(horizontal=True, vertical_alignment="center"):
                 state.get("discover_relation", ""), graph.relations.position[query.relation]
             )
             relation_picker(
-                visit, "discover_box", graph.relations.ids[relation], lambda id_: state.update(discover_relation=id_)
+                session, "discover_box", graph.relations.ids[relation], lambda id_: state.update(discover_relation=id_)
             )
-    preset_picker(visit)
-    candidate_limits(visit)
+    preset_picker(session)
+    candidate_limits(session)
 
 found, searched, of = search(
-    model, entity, relation, visit.weights.model_dump_json(), (visit.types, visit.listed), visit.allowed
+    model, entity, relation, session.weights.model_dump_json(), (session.types, session.listed), session.allowed
 )
 calibrated = bool(found) and found[0].probability is not None
 meaning = (
@@ -79,7 +80,7 @@ say(
 with st.container(horizontal=True, vertical_alignment="center"):
     page = st.number_input("Page", 1, max(1, -(-len(found) // SHOWN)), label_visibility="collapsed", width=120)
     shown = found[(page - 1) * SHOWN : page * SHOWN]
-    table = exports.suggestions(workspace, Setup(model, visit.weights, visit.allowed), shown)
+    table = exports.suggestions(workspace, RankingConfig(model, session.weights, session.allowed), shown)
     decided = exports.reviews(workspace)
     downloads: dict[str, tuple[str, pd.DataFrame]] = {
         "suggestions": ("These suggestions", table),
@@ -89,7 +90,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button(
             label, to_csv_bytes(frame), f"{name}.csv", "text/csv", icon=":material/download:", on_click="ignore"
         )
-    if served.read_only():
+    if server.read_only():
         say("This app is shared, so decisions cannot be saved.", "quiet")
 if not found:
     say("Nothing to suggest here.", "info")
@@ -109,8 +110,8 @@ for each, row in zip(shown, table.to_dict("records"), strict=True):
                 decision.capitalize() if taken else verb,
                 key=f"{decision}.{key}",
                 type="primary" if taken else "secondary",
-                disabled=served.read_only(),
-                on_click=None if served.read_only() else workspace.reviews.decide,
+                disabled=server.read_only(),
+                on_click=None if server.read_only() else workspace.reviews.decide,
                 args=(fact, None if taken else decision),
             )
         if st.button("Inspect", key=f"inspect.{key}", type="tertiary"):

@@ -5,18 +5,18 @@ import streamlit as st
 from kgcore.data.graph import Split
 from kgcore.errors import UserError
 from kgcore.metrics.summary import METRICS
-from pages.widgets.evaluation import SECTIONS, View
+from pages.sections.evaluate.ranks import SECTIONS, View
 from pages.widgets.frame import heading
 from pages.widgets.pickers import candidate_limits, preset_picker
 from pages.widgets.text import say
 
-visit = heading("Evaluate", "Filtered ranks of held-out facts, each asked for from both ends.")
-graph = visit.workspace.graph
+session = heading("Evaluate", "Filtered ranks of held-out facts, each asked for from both ends.")
+graph = session.workspace.graph
 
 with st.container(horizontal=True, vertical_alignment="center"):
     metric = st.selectbox("Metric", METRICS, label_visibility="collapsed", width=110)
-    preset_picker(visit)
-    candidate_limits(visit)
+    preset_picker(session)
+    candidate_limits(session)
     split: Split = "test" if st.toggle("Test figures", key="evaluate_on_test") else "valid"
     with st.container():
         about = {
@@ -31,7 +31,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         )
         say(about[split] + target, "quiet")
 
-view = View(visit, split, metric)
+view = View(session, split, metric)
 for tab, section in zip(st.tabs(list(SECTIONS), key="section", on_change="rerun"), SECTIONS.values(), strict=True):
     if tab.open:
         with tab:
@@ -39,7 +39,7 @@ for tab, section in zip(st.tabs(list(SECTIONS), key="section", on_change="rerun"
                 section(view)
             except UserError as error:
                 say(str(error), "info")
-if visit.model.has_results(split) and len(view.results.rows) < view.results.of:
+if session.model.has_results(split) and len(view.results.rows) < view.results.of:
     say(
         f"These figures are of {len(view.results.rows):,} of the split's {view.results.of:,} queries: a "
         "sample, or those whose answer is allowed.",

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from kgcore.workspace.places import DEMO
-from pages.widgets.lesson import STEPS, Lesson
-from pages.widgets.served import open_workspace
+from kgcore.storage.places import DEMO
+from pages.sections.learn import STEPS, Lesson
+from pages.session.server import open_workspace
 from pages.widgets.text import say
 
 demo = open_workspace(DEMO)

@@ -6,44 +6,46 @@ import streamlit as st
 
 from kgcore.rerank import calibration
 from kgcore.signals import SIGNAL_OF
-from pages.widgets import details, querying, served
+from pages.sections.predict import details
+from pages.session import server
+from pages.session.state import current
+from pages.widgets import querying
 from pages.widgets.board import board
 from pages.widgets.frame import bound, heading, missing_signals, setter
 from pages.widgets.pickers import candidate_limits, entity_picker, preset_picker
 from pages.widgets.sliders import on_move
-from pages.widgets.text import question, say
-from pages.widgets.visit import current
+from pages.widgets.text import query_title, say
 
-visit = current()
-model, query = visit.model, querying.opening_query(visit)
-graph, weights = model.graph, visit.weights
+session = current()
+model, query = session.model, querying.opening_query(session)
+graph, weights = model.graph, session.weights
 entity, relation = query.positions(graph)
 
-heading(question(graph, entity, relation), visit.descriptions.get(entity, graph.entities.descriptions[entity]))
-querying.query_bar(visit, query)
+heading(query_title(graph, entity, relation), session.descriptions.get(entity, graph.entities.descriptions[entity]))
+querying.query_bar(session, query)
 with st.container(horizontal=True, vertical_alignment="center"):
-    querying.jump_buttons(visit)
+    querying.jump_buttons(session)
     with st.container():
-        say(visit.caption, "quiet")
-    preset_picker(visit)
-    candidate_limits(visit)
+        say(session.caption, "quiet")
+    preset_picker(session)
+    candidate_limits(session)
     with st.popover("View", icon=":material/visibility:"):
         hide_answer = st.toggle("Hide the answer", key="hide_answer", help="Let a class guess first.")
         hide_known = st.toggle("Hide known facts", key="hide_known")
-        bound(st.toggle, "Mark test facts too", "show_test", visit.show_test, setter("show_test"))
+        bound(st.toggle, "Mark test facts too", "show_test", session.show_test, setter("show_test"))
         rows = st.select_slider("Rows", [5, 10, 15, 25], 10, key="rows")
 
 with st.container():
-    sheet = querying.sheet_of(visit, query)
-    querying.offer_download(visit, sheet)
-prediction, chances = model.predict(sheet, weights), model.chances(sheet, weights)
+    scored = querying.scores_of(session, query)
+    querying.offer_download(session, scored)
+prediction, probabilities = model.predict(scored, weights), model.probabilities(scored, weights)
 
 
 def look_at(candidate: int) -> None:
     """Another held-out answer of this query becomes the one that is ranked."""
-    visit.focus = candidate
-    if visit.query and prediction.status(candidate) == "held out":
-        visit.query = replace(visit.query, answer=graph.entities.ids[candidate])
+    session.focus = candidate
+    if session.query and prediction.status(candidate) == "held out":
+        session.query = replace(session.query, answer=graph.entities.ids[candidate])
 
 
 board(
@@ -51,18 +53,18 @@ board(
     prediction,
     [key for key, signal in SIGNAL_OF.items() if signal in model.entry.signals],
     model.reranker.values(model.tuned, relation),
-    on_move("board", lambda values: visit.move(values, query.relation), lambda: visit.use(None)),
+    on_move("board", lambda values: session.move(values, query.relation), lambda: session.use(None)),
     look_at,
-    chances,
+    probabilities,
     rows,
-    visit.focus,
+    session.focus,
     not hide_known,
     not hide_answer,
 )
 
 left, right = st.columns([3, 2], vertical_alignment="center")
 with left:
-    if chances:
+    if probabilities:
         say(f"Chance: {calibration.EVENT}", "quiet")
     elif "calibration" in model.saved:
         say(
@@ -70,16 +72,16 @@ with left:
             "that were measured.",
             "quiet",
         )
-    missing_signals(visit)
+    missing_signals(session)
 with right:
     entity_picker("check", "Check any candidate", None, look_at)
 
-if visit.pins:
+if session.pins:
     with st.container(border=True):
-        details.duel(visit, prediction)
-if visit.focus is None:
+        details.duel(session, prediction)
+if session.focus is None:
     say("Click a candidate to see why it stands where it does.", "info")
 else:
     with st.container(border=True, key="details"):
-        details.details(visit, prediction, visit.focus, not hide_answer)
-served.warm_up(model)
+        details.details(session, prediction, session.focus, not hide_answer)
+server.warm_up(model)

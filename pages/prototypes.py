@@ -2,17 +2,18 @@
 
 import streamlit as st
 
-from kgcore.signals.signal import NOBODY
-from kgcore.workspace.likeness import Likeness
-from pages.widgets import maps, querying
+from kgcore.analysis.similarity import PrototypeSimilarity
+from kgcore.signals.signal import NO_ENTITIES
+from pages.sections import prototypes
+from pages.widgets import querying
 from pages.widgets.frame import heading
 from pages.widgets.pickers import entity_picker, relation_picker
-from pages.widgets.text import question, say
+from pages.widgets.text import query_title, say
 
-visit = heading(
+session = heading(
     "Prototypes", "A prototype is the mean vector of a relation's heads, or of its tails: its typical member."
 )
-model, query, state = visit.model, querying.opening_query(visit), st.session_state
+model, query, state = session.model, querying.opening_query(session), st.session_state
 graph = model.graph
 model.map()
 
@@ -24,7 +25,7 @@ found = graph.entities.position.get(state.get("map_found", ""))
 
 columns = st.columns([3, 3, 1.5, 1.5], vertical_alignment="center")
 with columns[0]:
-    relation_picker(visit, "map_relation_box", relation_id, lambda id_: state.update(map_relation=(query, id_)))
+    relation_picker(session, "map_relation_box", relation_id, lambda id_: state.update(map_relation=(query, id_)))
 with columns[1]:
     entity_picker("find", "Find on the map", found, lambda entity: state.update(map_found=graph.entities.ids[entity]))
 method = columns[2].segmented_control(
@@ -66,34 +67,34 @@ with right, st.container(horizontal=True):
         label_visibility="collapsed",
     )
 directed = relation if side == "tail" else graph.inverse(relation)
-likeness = Likeness.of(model, directed, "top5" if variant == "top5" else "all")
+similarity = PrototypeSimilarity.of(model, directed, "top5" if variant == "top5" else "all")
 with left:
     candidates = (
-        model.predict(querying.sheet_of(visit, query), visit.weights).order(10)
+        model.predict(querying.scores_of(session, query), session.weights).order(10)
         if relation_id == query.relation
-        else NOBODY
+        else NO_ENTITIES
     )
-    lassoed = maps.entity_map(model, drawn, relation, colouring == "Type", candidates, found)
+    lassoed = prototypes.entity_map(model, drawn, relation, colouring == "Type", candidates, found)
     notes = [
         "★ is the prototype of all, ✕ of the five most frequent. A map bends distances: trust the figures beside it."
     ]
     if len(candidates):
-        notes.append(f"Rings are the top answers to: {question(graph, *query.positions(graph))}")
+        notes.append(f"Rings are the top answers to: {query_title(graph, *query.positions(graph))}")
     if len(drawn.sample) < len(graph.entities):
         notes.append(f"The map shows a sample of {len(drawn.sample):,} of the {len(graph.entities):,} entities.")
     say(" ".join(notes), "quiet")
 with right:
-    maps.similarities(graph, likeness, side or "tail")
+    prototypes.similarities(graph, similarity, side or "tail")
     if found is not None:
         say(
-            f"{graph.entities.names[found]} has similarity {likeness.values[found]:.3f}, above "
-            f"{likeness.above(found)[0]:.0%} of the known {side}s."
+            f"{graph.entities.names[found]} has similarity {similarity.values[found]:.3f}, above "
+            f"{similarity.above(found)[0]:.0%} of the known {side}s."
         )
 if lassoed:
     say(f"{len(lassoed):,} entities in the lasso", "heading")
-    maps.entity_table(graph, lassoed, likeness.values)
+    prototypes.entity_table(graph, lassoed, similarity.values)
 if "prototypes" not in model.entry.signals:
     say("This model does not rerank with prototypes. They are shown here all the same.", "quiet")
 
 say("Which relations share a type", "heading")
-maps.relation_map(model, drawn, directed)
+prototypes.relation_map(model, drawn, directed)

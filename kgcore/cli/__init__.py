@@ -5,20 +5,20 @@ import warnings
 
 import typer
 
-from kgcore.cli import asking, making, serving
+from kgcore.cli import app, build, query
 from kgcore.errors import UserError
 
-app = typer.Typer(
+program = typer.Typer(
     help="See, tune and trust knowledge-graph link predictions.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (making.inspect, making.build, asking.predict, asking.evaluate, serving.app):
-    app.command()(command)
-for more in (asking.explain, asking.discover, asking.review, asking.presets, asking.export, making.reproduce):
-    app.command()(more)
+for command in (build.inspect, build.build, query.predict, query.evaluate, app.app):
+    program.command()(command)
+for more in (query.explain, query.discover, query.review, query.presets, query.export, build.reproduce):
+    program.command()(more)
 
 
 def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
@@ -31,7 +31,7 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            app(prog_name="kgcore")
+            program(prog_name="kgcore")
     except UserError as error:
         from kgcore.cli.terminal import tell
 

@@ -92,14 +92,14 @@ class Graph:
     def facts(self, split: Split) -> Ints:
         return {"train": self.train, "valid": self.valid, "test": self.test}[split]
 
-    def asked(self, split: Split) -> Ints:
+    def evaluation_triples(self, split: Split) -> Ints:
         """The facts of a split that stopping, tuning and metrics follow: the target relation's, or all."""
         facts = self.facts(split)
         return facts if self.target is None else facts[facts[:, 1] == self.target]
 
     def evaluation_rows(self, split: Split) -> Ints:
         """A held-out split's queries with their answers, as `directed` rows: those that a user could have asked."""
-        rows = self.directed(self.asked(split))
+        rows = self.directed(self.evaluation_triples(split))
         rows = rows[~self.orphans[rows[:, 0]]]
         return rows if self.cold_start is None else rows[self.is_measured(rows)]
 
@@ -115,7 +115,7 @@ class Graph:
         if self.cold_start is None:
             return self.undirected(queries[:, 1]) == self.target
         relation = self.directed_relation(self.target, "tail" if self.cold_start == "head" else "head")
-        warm = self.asked("train")[:, 0 if self.cold_start == "head" else 2]
+        warm = self.evaluation_triples("train")[:, 0 if self.cold_start == "head" else 2]
         return (queries[:, 1] == relation) & ~np.isin(queries[:, 0], warm)
 
     @cached_property

@@ -68,7 +68,7 @@ def _arrange(graph: Graph, given: set[str], options: ImportOptions, progress: Pr
         notes.append("The given split was set aside: a cold start splits all facts anew.")
         empty, pooled = graph.valid[:0], np.concatenate([graph.train, graph.valid, graph.test])
         graph, given = replace(graph, train=pooled, valid=empty, test=empty), set()
-    if not len(graph.asked("train")):
+    if not len(graph.evaluation_triples("train")):
         raise UserError(f'Train has no "{options.target}" fact to learn from. Choose another --target.')
     if "valid" not in given:
         progress(Step("Splitting"))
@@ -76,8 +76,8 @@ def _arrange(graph: Graph, given: set[str], options: ImportOptions, progress: Pr
     if options.holdout is not None:
         notes.append("--holdout was not used, since the source has its own split.")
     kind = "facts" if graph.target is None else f'"{options.target}" facts'
-    if not len(graph.asked("valid")):
+    if not len(graph.evaluation_triples("valid")):
         notes.append(f"Valid has no {kind}, so nothing is tuned.")
-    if not len(graph.asked("test")):
+    if not len(graph.evaluation_triples("test")):
         notes.append(f"Test has no {kind}, so there are no test metrics.")
     return replace(graph, notes=(*graph.notes, *notes))

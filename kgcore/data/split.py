@@ -94,7 +94,7 @@ def _deal(turns: Ints, targeted: Mask, size: int, sides: int) -> Ints:
 
 def _notes(graph: Graph, options: ImportOptions, size: int) -> list[str]:
     kind = "fact" if graph.target is None else f'"{graph.relations.names[graph.target]}" fact'
-    counts = [len(graph.asked(name)) for name in graph.split_here]
+    counts = [len(graph.evaluation_triples(name)) for name in graph.split_here]
     with_test = "test" in graph.split_here
     lost = "Training and prediction work, but " + ("there are no metrics." if with_test else "nothing is tuned.")
     if options.holdout == 0:

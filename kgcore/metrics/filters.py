@@ -9,7 +9,7 @@ from kgcore.data.graph import SPLITS, Graph, Ints, Split, spread
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class FilterIndex:
     """Facts sorted by query, so that a query's answers are one sorted slice."""
 
     keys: Ints
@@ -17,7 +17,7 @@ class Known:
     stride: int
 
     @classmethod
-    def through(cls, graph: Graph, last: Split) -> "Known":
+    def up_to(cls, graph: Graph, last: Split) -> "FilterIndex":
         """The facts of train and of each later split up to `last`."""
         made = _MADE.setdefault(graph, {})
         if last not in made:
@@ -25,7 +25,7 @@ class Known:
         return made[last]
 
     @classmethod
-    def _sorted(cls, graph: Graph, last: Split) -> "Known":
+    def _sorted(cls, graph: Graph, last: Split) -> "FilterIndex":
         rows = graph.directed(np.concatenate([graph.facts(split) for split in SPLITS[: SPLITS.index(last) + 1]]))
         stride = len(graph.entities)
         keys, values = np.divmod(np.sort((rows[:, 1] * stride + rows[:, 0]) * stride + rows[:, 2]), stride)
@@ -49,4 +49,4 @@ class Known:
         return owner, self.values[positions]
 
 
-_MADE: WeakKeyDictionary[Graph, dict[Split, Known]] = WeakKeyDictionary()
+_MADE: WeakKeyDictionary[Graph, dict[Split, FilterIndex]] = WeakKeyDictionary()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.errors import UserError
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.threads import in_threads
 
 Ranks = NDArray[np.float64]
@@ -62,7 +62,7 @@ def query_batches(rows: Ints, entity_count: int) -> Iterator[QueryBatch]:
         yield QueryBatch(entities, relations, askers[start : start + size])
 
 
-def filtered_ranks(scorer: Scorer, rows: Ints, known: Known) -> Ranks:
+def filtered_ranks(scorer: Scorer, rows: Ints, known: FilterIndex) -> Ranks:
     """The rank of each row's answer, for rows of (entity, directed relation, answer)."""
     ranks = np.empty(len(rows))
     answers = rows[:, 2].tolist()

@@ -3,13 +3,13 @@
 import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import Scorer
 
 
 def popularity(graph: Graph) -> Scorer:
     """How often the candidate answers this relation in train, whoever asks."""
-    train = Known.through(graph, "train")
+    train = FilterIndex.up_to(graph, "train")
 
     def scores(entities: Ints, relations: Ints) -> Floats:
         distinct, row = np.unique(relations, return_inverse=True)

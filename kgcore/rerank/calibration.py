@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints, Split, among
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import log_softmax, top
 from kgcore.metrics.summary import sample_queries
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Sheet
+from kgcore.signals.signal import QueryScores
 
 EVENT = (
     "how likely a candidate is to be a held-out fact, for a query that is known to have at least one. "
@@ -26,7 +26,7 @@ BINS = 10
 UNIT_SCORES = 8_000_000
 
 
-def natural_unit(graph: Graph, embeddings: Embeddings) -> float:
+def fit_temperature(graph: Graph, embeddings: Embeddings) -> float:
     """The softmax temperature that best explains validation answers: how many score points make a factor of e."""
     from scipy.optimize import minimize_scalar
 
@@ -39,7 +39,7 @@ def natural_unit(graph: Graph, embeddings: Embeddings) -> float:
     if not held_out:
         return spread
     own = scores[right]
-    scores[Known.through(graph, "valid").pairs(rows[:, 0], rows[:, 1])] = -np.inf
+    scores[FilterIndex.up_to(graph, "valid").pairs(rows[:, 0], rows[:, 1])] = -np.inf
     scores[right] = own
 
     def surprise(log_unit: float) -> float:
@@ -50,12 +50,12 @@ def natural_unit(graph: Graph, embeddings: Embeddings) -> float:
     return float(np.exp(minimize_scalar(surprise, bounds=bounds, options={"xatol": 0.03}).x))
 
 
-def leaders(reranker: Reranker, sheet: Sheet, weights: Mapping[str, float]) -> tuple[Ints, Floats]:
+def leaders(reranker: Reranker, scored: QueryScores, weights: Mapping[str, float]) -> tuple[Ints, Floats]:
     """The best candidates that are not in train, and what a calibration reads of each.
 
     The sheet is filtered by train.
     """
-    scores, known = sheet.scores(weights) / np.float32(reranker.base.unit), sheet.question.filtered
+    scores, known = scored.scores(weights) / np.float32(reranker.base.temperature), scored.query.filtered
     scores[known] = -np.inf
     best = top(scores, LEADERS)
     chance = log_softmax(scores)[best].clip(-20, -1e-4)
@@ -93,8 +93,8 @@ class Outcomes:
 def outcomes(reranker: Reranker, weights: Weights, rows: Ints, progress: Progress = silent) -> Outcomes:
     """Only train is filtered, as for a user's own query. The rows' answers are read only to mark the outcome."""
 
-    def one(sheet: Sheet, askers: Ints) -> tuple[np.ndarray, ...]:
-        best, features = leaders(reranker, sheet, reranker.values(weights, sheet.question.relation))
+    def one(scored: QueryScores, askers: Ints) -> tuple[np.ndarray, ...]:
+        best, features = leaders(reranker, scored, reranker.values(weights, scored.query.relation))
         queries = np.tile(rows[askers[0], :2], (len(best), 1))
         return queries, features, among(best, np.sort(rows[askers, 2])), np.arange(len(best)) == 0
 
@@ -106,10 +106,10 @@ def calibration_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
     return sample_queries(graph.evaluation_rows(split), min(QUERIES, sample or QUERIES))
 
 
-def reliability(chances: np.ndarray, happened: np.ndarray) -> np.ndarray:
+def reliability(probabilities: np.ndarray, happened: np.ndarray) -> np.ndarray:
     """For each tenth of the scale that is used: the count, the mean probability and the share that happened."""
-    bins = np.minimum((chances * BINS).astype(int), BINS - 1)
-    counts, said, seen = (np.bincount(bins, values, BINS) for values in (None, chances, happened))
+    bins = np.minimum((probabilities * BINS).astype(int), BINS - 1)
+    counts, said, seen = (np.bincount(bins, values, BINS) for values in (None, probabilities, happened))
     return np.column_stack([counts, said / counts.clip(min=1), seen / counts.clip(min=1)])[counts > 0]
 
 

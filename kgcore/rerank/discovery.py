@@ -13,7 +13,7 @@ from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Arrays, Sheet
+from kgcore.signals.signal import Arrays, QueryScores
 
 EVENT = (
     "the share of suggestions like this one that turned out to be validation facts. Known facts are left out here, so "
@@ -54,7 +54,7 @@ class Suggestion:
 
 
 @dataclass(frozen=True, eq=False)
-class Explorer:
+class FactDiscovery:
     reranker: Reranker
 
     @cached_property
@@ -141,9 +141,9 @@ class Explorer:
         context, known = self._context(queries), reranker.known("test")
         coefficients, curve = calibration.get("discovery"), calibration.get("discovery.curve")
 
-        def one(sheet: Sheet, askers: Ints) -> list[Suggestion]:
-            entity, relation = sheet.question.entity, sheet.question.relation
-            best, features = leaders(reranker, sheet, reranker.values(weights, relation))
+        def one(scored: QueryScores, askers: Ints) -> list[Suggestion]:
+            entity, relation = scored.query.entity, scored.query.relation
+            best, features = leaders(reranker, scored, reranker.values(weights, relation))
             strengths = np.exp(features[:, 0])
             if coefficients is not None:
                 strengths = probability(

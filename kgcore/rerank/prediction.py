@@ -10,9 +10,9 @@ import numpy as np
 from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import rank, top
 from kgcore.signals import SIGNAL_OF, WEIGHTS
-from kgcore.signals.signal import Base, Sheet
+from kgcore.signals.signal import Base, QueryScores
 
-Status = Literal["known", "held out", "new"]
+FactStatus = Literal["known", "held out", "new"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Candidate:
     entity: int
     id: str
     name: str
-    status: Status
+    status: FactStatus
     rank: float
     base_rank: float
     score: float
@@ -41,48 +41,49 @@ class Candidate:
 @dataclass(frozen=True, eq=False)
 class Prediction:
     base: Base
-    sheet: Sheet
+    scored: QueryScores
     weights: dict[str, float]
 
     @property
     def answer(self) -> int | None:
-        wanted = self.sheet.question.wanted
-        return int(wanted[0]) if len(wanted) else None
+        targets = self.scored.query.targets
+        return int(targets[0]) if len(targets) else None
 
     @cached_property
     def unranked(self) -> Ints:
         """The known answers that take no place in the ranking."""
-        filtered = self.sheet.question.filtered
+        filtered = self.scored.query.filtered
         return filtered[filtered != self.answer]
 
     @cached_property
     def scores(self) -> Floats:
-        return self.sheet.scores(self.weights, self.answer)
+        return self.scored.scores(self.weights, self.answer)
 
     @cached_property
     def base_scores(self) -> Floats:
-        return self.sheet.scores({})
+        return self.scored.scores({})
 
     @cached_property
-    def columns(self) -> dict[str, Floats]:
+    def signal_scores(self) -> dict[str, Floats]:
         """What each weight multiplies, for every entity."""
         return {
-            key: column.given(self.answer).dense(len(self.sheet.base)) for key, column in self.sheet.columns.items()
+            key: column.given(self.answer).dense(len(self.scored.base))
+            for key, column in self.scored.signal_scores.items()
         }
 
-    def status(self, entity: int) -> Status:
-        question = self.sheet.question
-        if entity in self.base.train.answers(question.entity, question.relation):
+    def status(self, entity: int) -> FactStatus:
+        query = self.scored.query
+        if entity in self.base.train.answers(query.entity, query.relation):
             return "known"
-        return "held out" if entity in question.filtered else "new"
+        return "held out" if entity in query.filtered else "new"
 
     def candidate(self, entity: int) -> Candidate:
         """A known answer gets the rank that it would have if it alone were not filtered."""
         contributions: dict[str, float] = {}
-        for key, values in self.columns.items():
+        for key, values in self.signal_scores.items():
             signal = SIGNAL_OF[key]
             contributions[signal] = contributions.get(signal, 0) + self.weights.get(key, 0) * float(values[entity])
-        labels, own = self.base.graph.entities, float(self.sheet.base[entity])
+        labels, own = self.base.graph.entities, float(self.scored.base[entity])
         ranks = rank(self.scores, entity, self.unranked), rank(self.base_scores, entity, self.unranked)
         about = entity, labels.ids[entity], labels.names[entity], self.status(entity)
         return Candidate(*about, *ranks, own + sum(contributions.values()), own, contributions)
@@ -100,7 +101,9 @@ class Prediction:
 
         A candidate is out of reach once `rows` others lead it at every setting.
         """
-        table = np.vstack([self.base_scores, *(np.float32(WEIGHTS[key].most) * v for key, v in self.columns.items())])
+        table = np.vstack(
+            [self.base_scores, *(np.float32(WEIGHTS[key].most) * v for key, v in self.signal_scores.items())]
+        )
         table[0, self.unranked] = -np.inf
         alive = np.flatnonzero(table[0] > -np.inf)
         beaten = np.zeros(len(alive), np.int32)

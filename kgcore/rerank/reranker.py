@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from kgcore.data.graph import Ints, Mask, Split
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch, Ranks, query_batches, rank
 from kgcore.progress import Progress, Step, silent
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Base, Question, Reference, Sheet, Signal, Unavailable
+from kgcore.signals.signal import Base, Query, QueryScores, Reference, Signal, Unavailable
 from kgcore.threads import in_threads
 
 Result = TypeVar("Result")
@@ -24,8 +24,8 @@ class Reranker:
     signals: dict[str, Signal] = field(default_factory=dict)
     """In the order of `SIGNALS`."""
 
-    def known(self, last: Split) -> Known:
-        return Known.through(self.base.graph, last)
+    def known(self, last: Split) -> FilterIndex:
+        return FilterIndex.up_to(self.base.graph, last)
 
     def values(self, weights: Weights, relation: int) -> dict[str, float]:
         """The weights that apply to a directed relation."""
@@ -35,34 +35,34 @@ class Reranker:
     @cached_property
     def references(self) -> dict[str, Weights]:
         """For each signal, the frozen weights of the ranking that its shortlist comes from."""
-        return {name: Weights.read(signal.fitted.reference or {}) for name, signal in self.signals.items()}
+        return {name: Weights.read(signal.state.reference or {}) for name, signal in self.signals.items()}
 
     def _scorer(self, weights: Weights) -> Reference:
-        return lambda sheet: sheet.scores(self.values(weights, sheet.question.relation))
+        return lambda scored: scored.scores(self.values(weights, scored.query.relation))
 
-    def sheets(
-        self, questions: Sequence[Question], only: Collection[str] | None = None, partial: bool = False
-    ) -> list[Sheet]:
+    def score_queries(
+        self, questions: Sequence[Query], only: Collection[str] | None = None, partial: bool = False
+    ) -> list[QueryScores]:
         """With the columns of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
-        entities, relations = np.array([(question.entity, question.relation) for question in questions]).T
-        sheets = list(map(Sheet, questions, self.base.scores(entities, relations)))
+        entities, relations = np.array([(query.entity, query.relation) for query in questions]).T
+        batch_scores = list(map(QueryScores, questions, self.base.scores(entities, relations)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
         for name, signal in self.signals.items():
             if name not in needed:
                 continue
             try:
-                signal.fill(sheets, self._scorer(self.references[name]))
+                signal.fill(batch_scores, self._scorer(self.references[name]))
             except Unavailable as error:
                 if not partial:
                     raise
-                for sheet in sheets:
-                    sheet.missing[name] = str(error)
-        return sheets
+                for scored in batch_scores:
+                    scored.missing[name] = str(error)
+        return batch_scores
 
     def each(
         self,
-        work: Callable[[Sheet, Ints], Result],
+        work: Callable[[QueryScores, Ints], Result],
         rows: Ints,
         last: Split,
         only: Collection[str] | None = None,
@@ -76,7 +76,7 @@ class Reranker:
 
         def one_batch(batch: QueryBatch) -> list[Result]:
             return list(
-                map(work, self.sheets(Question.of_batch(batch, rows, known, allowed), only, partial), batch.rows)
+                map(work, self.score_queries(Query.of_batch(batch, rows, known, allowed), only, partial), batch.rows)
             )
 
         batches = list(query_batches(rows, known.stride))
@@ -95,12 +95,12 @@ class Reranker:
         """[weightings, rows] filtered ranks of the rows' answers."""
         ranks = np.empty((len(weightings), len(rows)))
 
-        def rank_query(sheet: Sheet, askers: Ints) -> None:
-            question = sheet.question
+        def rank_query(scored: QueryScores, askers: Ints) -> None:
+            query = scored.query
             for target, weights in zip(ranks, weightings, strict=True):
-                values = self.values(weights, question.relation)
+                values = self.values(weights, query.relation)
                 for index, answer in zip(askers.tolist(), rows[askers, 2].tolist(), strict=True):
-                    target[index] = rank(sheet.scores(values, answer), answer, question.filtered)
+                    target[index] = rank(scored.scores(values, answer), answer, query.filtered)
 
         only = {name for weights in weightings for name in weights.signals()}
         list(self.each(rank_query, rows, last, only, allowed, progress, f"Ranking the {last} queries"))

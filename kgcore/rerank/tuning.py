@@ -9,13 +9,14 @@ import numpy as np
 from kgcore.data.graph import Graph, Ints
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import Z95, credit, estimate, fold_of, query_ids
-from kgcore.rerank.contest import Contest
+from kgcore.rerank.margins import RankMargins
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals import SIGNALS, Weight
 from kgcore.threads import in_threads
 
 Tuner = Literal["cautious", "paper"]
 POOL = 48
+TUNING_QUERIES = 30_000
 FOLDS = 5
 # A relation's own rows are mixed with this many rows' worth of the overall result. Infinity shares one value.
 SHRINKAGE = (np.inf, 1000, 250, 60)
@@ -43,7 +44,7 @@ def grid(block: Sequence[Weight]) -> dict[str, np.ndarray]:
 def tune(
     graph: Graph,
     rows: Ints,
-    contests: Sequence[Contest],
+    rank_margins: Sequence[RankMargins],
     signals: Collection[str],
     tuner: Tuner = "cautious",
     held: Weights | None = None,
@@ -55,15 +56,15 @@ def tune(
     weights, order = held or ZERO, [block for block in blocks(signals) if held is None or block[0].side]
     shared = [block for block in order if block[0].side is None]
     for block in order + (shared if len(order) > 1 else []) + (shared if len(shared) > 1 else []):
-        weights = weights.edited(_search(graph, rows, contests, block, weights, tuner))
+        weights = weights.edited(_search(graph, rows, rank_margins, block, weights, tuner))
     return weights
 
 
 def _search(
-    graph: Graph, rows: Ints, contests: Sequence[Contest], block: Sequence[Weight], held: Weights, tuner: Tuner
+    graph: Graph, rows: Ints, rank_margins: Sequence[RankMargins], block: Sequence[Weight], held: Weights, tuner: Tuner
 ) -> Weights:
-    points, own = grid(block), [contest for contest in contests if block[0].key in contest.keys]
-    ids = [graph.relations.ids[contest.relation % len(graph.relations)] for contest in own]
+    points, own = grid(block), [margins for margins in rank_margins if block[0].key in margins.keys]
+    ids = [graph.relations.ids[margins.relation % len(graph.relations)] for margins in own]
 
     def gains_of(index: int) -> Ranks:
         credits = credit(own[index].ranks(held.of(ids[index]), points), "hits@1" if tuner == "paper" else "mrr")
@@ -76,7 +77,7 @@ def _search(
         return ZERO
     gains = np.concatenate(list(in_threads(gains_of, range(len(own)))), axis=1)
     group = np.repeat(np.arange(len(own)) if block[0].side else np.zeros(len(own), int), [len(c.rows) for c in own])
-    queries = query_ids(rows[np.concatenate([contest.rows for contest in own])])
+    queries = query_ids(rows[np.concatenate([margins.rows for margins in own])])
     shrinkage = 0.0 if tuner == "paper" else _shrinkage(gains, group, queries)
     if shrinkage is None:
         return Weights(shared=at(0))

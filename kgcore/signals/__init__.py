@@ -3,13 +3,13 @@
 from kgcore.signals.evidence import Evidence
 from kgcore.signals.prototypes import Prototypes
 from kgcore.signals.signal import Signal, Weight
-from kgcore.signals.text import Text
+from kgcore.signals.text import TextSignal
 
 # In the order of fitting: a signal may take its shortlist from those before it.
 SIGNALS: dict[str, type[Signal]] = {
     "prototypes": Prototypes,
     "evidence": Evidence,
-    "text": Text,
+    "text": TextSignal,
 }
 
 WEIGHTS: dict[str, Weight] = {weight.key: weight for signal in SIGNALS.values() for weight in signal.weights}

@@ -16,7 +16,18 @@ import numpy as np
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.models.complex import ComplEx, conjugate
 from kgcore.progress import Step
-from kgcore.signals.signal import Base, Column, Fitted, Fitting, Reference, Settings, Sheet, Shelf, Signal, Weight
+from kgcore.signals.signal import (
+    Base,
+    FitContext,
+    QueryScores,
+    Reference,
+    Settings,
+    SharedArtifacts,
+    Signal,
+    SignalScores,
+    SignalState,
+    Weight,
+)
 
 GRID = (0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.9, 1.5)
 KEYS = {"tail": ("beta", "gamma"), "head": ("alpha", "epsilon")}
@@ -45,9 +56,9 @@ class Prototypes(Signal):
         Weight("epsilon", "ε", "Fits the typical tail", GRID, "head"),
     )
 
-    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
-        super().__init__(base, settings, fitted, shelf)
-        self.vectors: Floats = fitted.arrays["prototypes"]
+    def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
+        super().__init__(base, settings, state, artifacts)
+        self.vectors: Floats = state.arrays["prototypes"]
         self.columns = lru_cache(max(2, CACHED_VALUES // (2 * len(base.graph.entities))))(self._columns)
 
     @staticmethod
@@ -55,10 +66,10 @@ class Prototypes(Signal):
         return PrototypeSettings()
 
     @classmethod
-    def fit(cls, fitting: Fitting, settings: PrototypeSettings) -> "Prototypes":
-        fitting.progress(Step("Finding prototypes"))
-        fitted = Fitted({"prototypes": prototypes(fitting.base, settings.variant)})
-        return cls(fitting.base, settings, fitted, fitting.shelf)
+    def fit(cls, context: FitContext, settings: PrototypeSettings) -> "Prototypes":
+        context.progress(Step("Finding prototypes"))
+        state = SignalState({"prototypes": prototypes(context.base, settings.variant)})
+        return cls(context.base, settings, state, context.artifacts)
 
     def terms(self, relation: int) -> dict[str, Floats]:
         """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""
@@ -66,22 +77,22 @@ class Prototypes(Signal):
         askers = self.vectors[[self.base.graph.inverse(relation)]]
         if self.settings.conjugate and side == "tail" and isinstance(model.function, ComplEx):
             askers = conjugate(askers)
-        likeness = model.function.similarity(self.vectors[[relation]], model.entities)[0]
+        similarity = model.function.similarity(self.vectors[[relation]], model.entities)[0]
         fit = model.function.scores(askers, model.relations[[relation]], model.entities)[0]
-        return dict(zip(KEYS[side], (likeness, fit), strict=True))
+        return dict(zip(KEYS[side], (similarity, fit), strict=True))
 
-    def _columns(self, relation: int) -> dict[str, Column]:
+    def _columns(self, relation: int) -> dict[str, SignalScores]:
         """Each term as standard scores over the entities, so that a weight of 1 means the same in every model."""
         columns = {}
         for key, term in self.terms(relation).items():
-            values = (term - term.mean()) * np.float32(self.base.unit / (term.std() or np.inf))
+            values = (term - term.mean()) * np.float32(self.base.temperature / (term.std() or np.inf))
             values.setflags(write=False)
-            columns[key] = Column(values)
+            columns[key] = SignalScores(values)
         return columns
 
-    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
-        for sheet in sheets:
-            sheet.columns.update(self.columns(sheet.question.relation))
+    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
+        for scored in batch_scores:
+            scored.signal_scores.update(self.columns(scored.query.relation))
 
 
 def prototypes(base: Base, variant: Variant, relations: Sequence[int] | None = None) -> Floats:

@@ -6,18 +6,18 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints, among
 from kgcore.metrics.ranks import top
-from kgcore.signals.signal import Question
+from kgcore.signals.signal import Query
 
 
-def reference_order(scores: Floats, question: Question, train: Ints, k: int) -> Ints:
+def reference_order(scores: Floats, query: Query, train: Ints, k: int) -> Ints:
     """Enough of the best allowed entities to hold k rivals. Training answers need no predicting and are left out.
 
     It overwrites `scores`.
     """
     scores[train] = -np.inf
-    if question.allowed is not None:
-        scores[~question.allowed] = -np.inf
-    return top(scores, k + len(question.filtered) - len(train))
+    if query.allowed is not None:
+        scores[~query.allowed] = -np.inf
+    return top(scores, k + len(query.filtered) - len(train))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class Admitted:
     last: int | None
 
 
-def admit(order: Ints, question: Question, k: int) -> Admitted:
+def admit(order: Ints, query: Query, k: int) -> Admitted:
     """The first k rivals, and the wanted answers that precede the kth. No answer is slipped in."""
-    rival = ~among(order, question.filtered)
-    competing = rival | among(order, question.wanted)
-    if question.allowed is not None:
-        rival &= question.allowed[order]
-        competing &= question.allowed[order]
+    rival = ~among(order, query.filtered)
+    competing = rival | among(order, query.targets)
+    if query.allowed is not None:
+        rival &= query.allowed[order]
+        competing &= query.allowed[order]
     so_far = np.cumsum(rival)
     positions = np.flatnonzero(competing & (so_far - rival < k))
     return Admitted(positions, len(positions) - 1 if len(order) and so_far[-1] >= k else None)

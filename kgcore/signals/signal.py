@@ -14,13 +14,13 @@ from pydantic import BaseModel, ConfigDict
 
 from kgcore.data.graph import Floats, Graph, Ints, Mask, Side
 from kgcore.errors import UserError
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 
 Arrays = dict[str, np.ndarray]
-NOBODY: Ints = np.empty(0, np.int64)
+NO_ENTITIES: Ints = np.empty(0, np.int64)
 ORPHAN_GAP = 100
 
 
@@ -52,21 +52,21 @@ class Weight:
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Query:
     """An entity and a directed relation, and who competes to answer them."""
 
     entity: int
     relation: int
     filtered: Ints
     """Known answers, sorted, which are nobody's rivals. Those of train are always among them."""
-    wanted: Ints = field(default_factory=lambda: NOBODY)
+    targets: Ints = field(default_factory=lambda: NO_ENTITIES)
     """Answers whose own ranks are asked for, sorted. Though filtered, each may earn a place on a shortlist."""
     allowed: Mask | None = None
     descriptions: Mapping[int, str] = field(default_factory=dict)
     """Edited text, for the cross-encoder to read in place of the graph's."""
 
     @classmethod
-    def of_batch(cls, batch: QueryBatch, rows: Ints, known: Known, allowed: Mask | None = None) -> list["Question"]:
+    def of_batch(cls, batch: QueryBatch, rows: Ints, known: FilterIndex, allowed: Mask | None = None) -> list["Query"]:
         """Each query of a batch, wanting the answers of its rows."""
         return [
             cls(entity, relation, known.answers(entity, relation), np.sort(rows[askers, 2]), allowed)
@@ -77,7 +77,7 @@ class Question:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SignalScores:
     """Values in the base score's units: of every entity, or of a shortlist's `entities` and zero elsewhere."""
 
     values: Floats
@@ -85,11 +85,11 @@ class Column:
     last: int | None = None
     """The position of the rival that gives up its place when the ranked answer is on the shortlist."""
 
-    def given(self, answer: int | None) -> "Column":
+    def given(self, answer: int | None) -> "SignalScores":
         """The column as it stands when `answer` competes too."""
         if self.last is None or self.entities is None or answer is None or not (self.entities == answer).any():
             return self
-        return Column(self.values[: self.last], self.entities[: self.last])
+        return SignalScores(self.values[: self.last], self.entities[: self.last])
 
     def add_to(self, scores: Floats, weight: float) -> None:
         scores[slice(None) if self.entities is None else self.entities] += np.float32(weight) * self.values
@@ -103,47 +103,49 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class QueryScores:
     """All that the sum needs for one question. Weights that cannot change its order have no column."""
 
-    question: Question
+    query: Query
     base: Floats
-    columns: dict[str, Column] = field(default_factory=dict)
+    signal_scores: dict[str, SignalScores] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)
     """Why a signal could not be computed, by its name."""
 
     def scores(self, weights: Mapping[str, float], answer: int | None = None) -> Floats:
         """score = base + Σ weight × signal, and −∞ for entities that are not allowed."""
         scores = self.base.copy()
-        for key, column in self.columns.items():
+        for key, column in self.signal_scores.items():
             if weight := weights.get(key):
                 column.given(answer).add_to(scores, weight)
-        if self.question.allowed is not None:
-            scores[~self.question.allowed] = -np.inf
+        if self.query.allowed is not None:
+            scores[~self.query.allowed] = -np.inf
         return scores
 
 
 @dataclass(frozen=True, eq=False)
 class Base:
-    """A graph with a model trained on it. `unit` is the score difference that makes an answer e times as likely."""
+    """A graph with a model trained on it. `temperature` is the score difference that makes an answer e
+    times as likely.
+    """
 
     graph: Graph
     embeddings: Embeddings
-    unit: float = 1.0
+    temperature: float = 1.0
 
     @cached_property
-    def train(self) -> Known:
-        return Known.through(self.graph, "train")
+    def train(self) -> FilterIndex:
+        return FilterIndex.up_to(self.graph, "train")
 
     def scores(self, entities: Ints, relations: Ints) -> Floats:
         """[queries, entities], with the graph's orphans last by more than any signal can add."""
         scores = self.embeddings.scores(entities, relations)
         if self.graph.orphans.any():
-            scores[:, self.graph.orphans] = scores.min(1, keepdims=True) - ORPHAN_GAP * self.unit
+            scores[:, self.graph.orphans] = scores.min(1, keepdims=True) - ORPHAN_GAP * self.temperature
         return scores
 
 
-class Shelf(Protocol):
+class SharedArtifacts(Protocol):
     """Where signals keep what several models of a workspace share."""
 
     def get(self, key: str) -> Arrays | None: ...
@@ -154,11 +156,11 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Fitting:
+class FitContext:
     """What a signal is given to learn from."""
 
     base: Base
-    shelf: Shelf
+    artifacts: SharedArtifacts
     seed: int
     reference: Callable[[], dict[str, Any]]
     """The tuned weights of the signals fitted so far, as JSON."""
@@ -173,8 +175,8 @@ class Fitting:
     def shared(self, kind: str, depends_on: Any, make: Callable[[str], Arrays]) -> str:
         """The shelf key of something that no one model owns. It is made only if no earlier build left it."""
         key = f"{kind}-{digest(depends_on)}"
-        if self.shelf.get(key) is None:
-            self.shelf.put(key, make(key))
+        if self.artifacts.get(key) is None:
+            self.artifacts.put(key, make(key))
         return key
 
 
@@ -183,7 +185,7 @@ class Settings(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class SignalState:
     """A signal as a workspace saves it."""
 
     arrays: Arrays
@@ -193,7 +195,7 @@ class Fitted:
     """The frozen weights of the ranking that it takes its shortlist from."""
 
 
-Reference = Callable[[Sheet], Floats]
+Reference = Callable[[QueryScores], Floats]
 
 
 class Signal(ABC):
@@ -204,8 +206,8 @@ class Signal(ABC):
     slow: ClassVar[bool] = True
     """Whether a build publishes what it has before fitting this signal."""
 
-    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
-        self.base, self.settings, self.fitted, self.shelf = base, settings, fitted, shelf
+    def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
+        self.base, self.settings, self.state, self.artifacts = base, settings, state, artifacts
         self.building = False
         """While set, the signal keeps what it computes, for `saved`."""
         self.may_download = True
@@ -217,17 +219,17 @@ class Signal(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, fitting: Fitting, settings: Any) -> "Signal": ...
+    def fit(cls, context: FitContext, settings: Any) -> "Signal": ...
 
     @abstractmethod
-    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
         """Add its columns. `reference` scores a sheet with the weights frozen in `fitted.reference`."""
 
-    def saved(self) -> Fitted:
-        return self.fitted
+    def saved(self) -> SignalState:
+        return self.state
 
-    def from_shelf(self, role: str) -> Arrays:
-        arrays = self.shelf.get(self.fitted.shared[role])
+    def artifact(self, role: str) -> Arrays:
+        arrays = self.artifacts.get(self.state.shared[role])
         assert arrays is not None
         return arrays
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints, Mask, among, spread
-from kgcore.metrics.filters import Known
-from kgcore.training.settings import Training
+from kgcore.metrics.filters import FilterIndex
+from kgcore.training.settings import TrainingConfig
 
 SHAPE_STEP = 64
 
@@ -26,7 +26,7 @@ class Batch:
     """[B] how many answers each row has."""
     answers: Ints
     """[N] row by row."""
-    log_chance: Floats | None = None
+    log_probability: Floats | None = None
     """[touched] how likely each was to be in a batch, for the sampled softmax."""
     corrupted: Ints | None = None
     """[B, negatives]"""
@@ -37,9 +37,9 @@ class Batch:
 class Batches:
     """Facts that share a query share a row, up to `group` of them, so that one softmax serves them all."""
 
-    def __init__(self, graph: Graph, settings: Training) -> None:
+    def __init__(self, graph: Graph, settings: TrainingConfig) -> None:
         self.settings = settings
-        self.known = Known.through(graph, "train")
+        self.known = FilterIndex.up_to(graph, "train")
         self.count = len(graph.entities)
         group = settings.group if settings.loss == "softmax" else 1
         queries, starts, lengths = np.unique(self.known.keys, return_index=True, return_counts=True)
@@ -51,7 +51,7 @@ class Batches:
         if self.sampled:
             rows_naming = np.bincount(np.concatenate([self.entities, self.known.values]), minlength=self.count)
             missed = (1 - 1 / len(self)) ** rows_naming * (1 - 1 / self.count) ** settings.negatives
-            self.log_chance = np.log1p(-missed).astype(np.float32)
+            self.log_probability = np.log1p(-missed).astype(np.float32)
         if settings.loss != "softmax":
             self.facts = self.known.keys * self.count + self.known.values
 
@@ -74,9 +74,11 @@ class Batches:
             # Matrix kernels are compiled for each shape. Entities that no row can choose round this one up.
             spare = np.setdiff1d(np.arange(min(self.count, len(touched) + SHAPE_STEP)), touched, assume_unique=True)
             spare = spare[: -len(touched) % SHAPE_STEP]
-            log_chance = np.concatenate([self.log_chance[touched], np.full(len(spare), np.inf, np.float32)])
+            log_probability = np.concatenate([self.log_probability[touched], np.full(len(spare), np.inf, np.float32)])
             own, right, _ = np.split(position, np.cumsum([len(entities), len(answers)]))
-            return Batch(np.concatenate([touched, spare]), own, relations, sizes, right, log_chance=log_chance)
+            return Batch(
+                np.concatenate([touched, spare]), own, relations, sizes, right, log_probability=log_probability
+            )
         if self.settings.loss == "softmax":
             return Batch(None, entities, relations, sizes, answers)
         corrupted = random.integers(self.count, size=(len(entities), max(1, self.settings.negatives)))

@@ -8,7 +8,7 @@ import torch
 
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.metrics.summary import summarise
 from kgcore.models.embeddings import Embeddings
@@ -16,8 +16,8 @@ from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, Step, silent
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint
-from kgcore.training.settings import Check, Training
-from kgcore.training.tables import Tables
+from kgcore.training.settings import TrainingConfig, ValidationPoint
+from kgcore.training.trainer import EmbeddingTrainer
 from kgcore.training.workers import leaders_view
 
 # Early stopping looks at a fixed sample of validation rows, smaller where each row scores very many entities.
@@ -28,23 +28,23 @@ CHECK_SCORES = 200_000_000
 def train(
     graph: Graph,
     function: ScoreFunction,
-    settings: Training,
+    settings: TrainingConfig,
     seed: int = 0,
     device: str = "cpu",
     checkpoint: Checkpoint | None = None,
     progress: Progress = silent,
-) -> tuple[Embeddings, list[Check]]:
+) -> tuple[Embeddings, list[ValidationPoint]]:
     """The vectors at the best validation check (the last, where there is no validation split), and all the checks."""
     checkpoint = checkpoint or Checkpoint()
-    tables, batches = Tables(graph, function, settings, seed, device), Batches(graph, settings)
-    known = Known.through(graph, "valid")
+    tables, batches = EmbeddingTrainer(graph, function, settings, seed, device), Batches(graph, settings)
+    known = FilterIndex.up_to(graph, "valid")
     rows = np.random.default_rng(seed).permutation(graph.answerable_rows("valid"))
     rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
     done, spent, checks = 0, 0.0, []
     best: dict[str, torch.Tensor] = {}
     if checkpoint.found:
         tensors, notes = checkpoint.found
-        done, spent, checks = notes["epoch"], notes["seconds"], [Check(**check) for check in notes["checks"]]
+        done, spent, checks = notes["epoch"], notes["seconds"], [ValidationPoint(**check) for check in notes["checks"]]
         tables.state = {name: tensors.pop(name).to(old.device) for name, old in tables.state.items()}
         best = tensors
     started, stage = time.monotonic() - spent, f"Training {function.title}"
@@ -65,7 +65,9 @@ def train(
             now = tables.embeddings()
             figures = summarise(filtered_ranks(now.scores, rows, known))
             checks.append(
-                Check(epoch=epoch, seconds=time.monotonic() - started, mrr=figures["mrr"], hits1=figures["hits@1"])
+                ValidationPoint(
+                    epoch=epoch, seconds=time.monotonic() - started, mrr=figures["mrr"], hits1=figures["hits@1"]
+                )
             )
             progress(Step(stage, epoch, settings.epochs, figures["mrr"]))
             values = [check.mrr if settings.stop_on == "mrr" else check.hits1 for check in checks]

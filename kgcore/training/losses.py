@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy, embedding, softplus
 from kgcore.data.graph import spread
 from kgcore.models.function import ScoreFunction, dot
 from kgcore.training.batches import Batch
-from kgcore.training.settings import Training
+from kgcore.training.settings import TrainingConfig
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Forward:
         return torch.as_tensor(array, device=self.candidates.device)
 
 
-def softmax_loss(step: Forward, batch: Batch, settings: Training) -> None:
+def softmax_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
     """−log softmax(answer), summed over each row's answers."""
     sizes = batch.sizes[step.rows]
     row, position = spread((np.cumsum(batch.sizes) - batch.sizes)[step.rows], sizes)
@@ -43,9 +43,9 @@ def softmax_loss(step: Forward, batch: Batch, settings: Training) -> None:
         logits = settings.theta * logits.exp()
     with torch.no_grad():
         corrected = logits
-        if batch.log_chance is not None:
+        if batch.log_probability is not None:
             # A sampled entity stands for 1 / chance entities, but a row's own are always there and stand for one.
-            corrected = logits - step.tensor(batch.log_chance).to(logits.dtype)
+            corrected = logits - step.tensor(batch.log_probability).to(logits.dtype)
             itself = step.tensor(np.arange(len(sizes))), step.tensor(batch.entities[step.rows])
             corrected[right], corrected[itself] = logits[right], logits[itself]
         # The gradient is written out, since the loss itself would cost three more passes over the matrix.
@@ -71,13 +71,13 @@ def _true_and_corrupted(step: Forward, batch: Batch) -> tuple[Tensor, Tensor, Te
     return scores[:, :1], scores[:, 1:], step.tensor(batch.false[step.rows])
 
 
-def logistic_loss(step: Forward, batch: Batch, settings: Training) -> None:
+def logistic_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
     """Equations 11 and 12 of the prototype paper. A fact has two rows, so each carries half of its true term."""
     true, corrupted, false = _true_and_corrupted(step, batch)
     (softplus(-true).sum() / 2 + (softplus(corrupted) * false).sum()).backward()
 
 
-def margin_loss(step: Forward, batch: Batch, settings: Training) -> None:
+def margin_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
     """Equation 2 of the text paper, with score = −distance."""
     true, corrupted, false = _true_and_corrupted(step, batch)
     ((settings.margin - true + corrupted).relu() * false).sum().backward()

@@ -9,7 +9,7 @@ from kgcore.data.graph import Graph
 from kgcore.models.complex import ComplEx
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
-from kgcore.training.settings import Check, Training
+from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 Recipe = Literal["fast", "best", "paper"]
 # Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
@@ -21,11 +21,11 @@ WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
 
 
-def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
+def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
     return _paper(graph, function) if recipe == "paper" else _strong(graph, function, recipe)
 
 
-def operations(graph: Graph, settings: Training) -> float:
+def operations(graph: Graph, settings: TrainingConfig) -> float:
     """Roughly what a whole run costs. Each row meets the batch's own entities and the drawn ones, three times over."""
     facts, entities = 2 * len(graph.train), len(graph.entities)
     if settings.loss != "softmax":
@@ -39,7 +39,7 @@ def operations(graph: Graph, settings: Training) -> float:
     return 6.0 * settings.epochs * rows * settings.dimensions * (met + 400)
 
 
-def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
+def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
     facts, entities = len(graph.train), len(graph.entities)
     sparse, best = facts < SPARSE * entities, recipe == "best"
     values: dict[str, Any] = {
@@ -58,27 +58,27 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> Training:
         values |= {"n3": 0 if sparse else 0.02, "dimensions": min(values["dimensions"], 512 if best else 256)}
         if best:
             values |= {"learning_rate": 0.15} if sparse else {"learning_rate": 0.5, "n3": 0.001}
-    an_epoch = operations(graph, Training(epochs=1, **values))
+    an_epoch = operations(graph, TrainingConfig(epochs=1, **values))
     # Distance models level off sooner.
     epochs = int(
         np.clip(BUDGET[recipe] * (0.5 if function.family == "distance" else 1) // an_epoch, 3, 80 if best else 40)
     )
-    return Training(epochs=epochs, **values)
+    return TrainingConfig(epochs=epochs, **values)
 
 
-def trials(graph: Graph, settings: Training, recipe: Recipe) -> list[Training]:
+def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[TrainingConfig]:
     """The right penalty differs between graphs of one size. Where runs are cheap, validation picks among a few."""
     affordable = int(1.5 * BUDGET[recipe] // operations(graph, settings)) if recipe != "paper" and settings.n3 else 1
-    factors = (1, 0.25, 2)[: max(1, affordable) if len(graph.asked("valid")) >= 100 else 1]
+    factors = (1, 0.25, 2)[: max(1, affordable) if len(graph.evaluation_triples("valid")) >= 100 else 1]
     return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
 
 
 def best_trial(
-    trials: Sequence[Training], train: Callable[[Training], tuple[Embeddings, tuple[Check, ...]]]
-) -> tuple[Training, Embeddings, tuple[Check, ...]]:
+    trials: Sequence[TrainingConfig], train: Callable[[TrainingConfig], tuple[Embeddings, tuple[ValidationPoint, ...]]]
+) -> tuple[TrainingConfig, Embeddings, tuple[ValidationPoint, ...]]:
     """Later trials lie on either side of the first, so once one of them beats it the other need not run."""
 
-    def mrr(run: tuple[Training, Embeddings, tuple[Check, ...]]) -> float:
+    def mrr(run: tuple[TrainingConfig, Embeddings, tuple[ValidationPoint, ...]]) -> float:
         return max((check.mrr for check in run[2]), default=0)
 
     runs = ((settings, *train(settings)) for settings in trials)
@@ -93,7 +93,7 @@ def _repeated(graph: Graph) -> float:
     return float(counts[counts > 1].sum() / len(ends))
 
 
-def _paper(graph: Graph, function: ScoreFunction) -> Training:
+def _paper(graph: Graph, function: ScoreFunction) -> TrainingConfig:
     """What the papers state. The values that they leave open, or search, are ours and marked so."""
     common: dict[str, Any] = {
         "epochs": 1000,
@@ -112,13 +112,13 @@ def _paper(graph: Graph, function: ScoreFunction) -> Training:
             "init": "uniform",
             "init_scale": 0.1,
         }
-        return Training(loss="margin", negatives=1, unit_entities=True, **ours, **common)
+        return TrainingConfig(loss="margin", negatives=1, unit_entities=True, **ours, **common)
     # The learning rate, the batch and the L2 weight are our picks from the prototype paper's grid. θ is ours.
     common |= {"learning_rate": 5e-3, "l2": 1e-5}
     is_complex = isinstance(getattr(function, "inner", function), ComplEx)
     common |= {"init": "normal", "init_scale": 0.05, "clip": 1} if is_complex else {"init": "xavier"}
     if function.family == "typed":
-        return Training(dimensions=180 * (1 + is_complex), group=1, theta=20, **common)
-    return Training(
+        return TrainingConfig(dimensions=180 * (1 + is_complex), group=1, theta=20, **common)
+    return TrainingConfig(
         dimensions=200 * (1 + is_complex), loss="logistic", negatives=10, unit_entities=not is_complex, **common
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 
-class Training(BaseModel):
+class TrainingConfig(BaseModel):
     """The defaults are those of the strong recipes; `recipes.py` fills in what depends on the graph."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
@@ -53,7 +53,7 @@ class Training(BaseModel):
         return self.learning_rate * (1 - self.decay * epochs_done / self.epochs)
 
 
-class Check(BaseModel):
+class ValidationPoint(BaseModel):
     """One point of a training curve, on a sample of validation rows."""
 
     model_config = ConfigDict(frozen=True)

@@ -1,7 +1,7 @@
 """Work shared among the processes that torchrun starts.
 
-The first process leads: it alone reads files, builds and writes. The others wait in `team` for tasks, which the
-leader hands out with `together`.
+The first process leads: it alone reads files, builds and writes. The others wait in `process_group` for tasks, which
+the leader hands out with `run_on_all`.
 """
 
 import os
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def team(device: str) -> Iterator[bool]:
+def process_group(device: str) -> Iterator[bool]:
     """Join the other processes, if there are any. Yields whether to go on and lead; a follower's work is then over."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield True
@@ -37,7 +37,7 @@ def team(device: str) -> Iterator[bool]:
         dist.destroy_process_group()
 
 
-def together(work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
+def run_on_all(work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
     """Run `work` in every process. Keyword arguments, such as a progress bar, stay with the leader."""
     if dist.is_initialized():
         _broadcast(partial(work, *arguments))
@@ -50,16 +50,16 @@ def _broadcast(task: Callable[[], Any] | None) -> Callable[[], Any] | None:
     return box[0]
 
 
-def my_share() -> slice:
+def shard() -> slice:
     """This worker's part of any list that all workers hold."""
     return slice(dist.get_rank(), None, dist.get_world_size()) if dist.is_initialized() else slice(0, None, 1)
 
 
 def is_leader() -> bool:
-    return my_share().start == 0
+    return shard().start == 0
 
 
-def add_up(*tensors: torch.Tensor) -> None:
+def all_reduce(*tensors: torch.Tensor) -> None:
     """Replace each tensor with its sum over all workers."""
     if dist.is_initialized():
         for tensor in tensors:
@@ -69,5 +69,5 @@ def add_up(*tensors: torch.Tensor) -> None:
 def leaders_view(flag: bool, device: str) -> bool:
     """Workers' clocks differ, so all follow the leader in what depends on one."""
     vote = torch.tensor(float(flag and is_leader()), device=device)
-    add_up(vote)
+    all_reduce(vote)
     return bool(vote)

@@ -1,1 +1,1 @@
-"""Workspaces: saving, opening and building them, and what pages and commands ask of one."""
+"""An open workspace and its models."""

@@ -51,7 +51,7 @@ def _nearest(vectors: Floats, among: Floats, count: int) -> tuple[Ints, Floats]:
 
 
 def _umap(vectors: Floats, seed: int) -> Floats:
-    import kgcore.signals.evidence.compiled  # noqa: F401  (umap's compiled code is cached where ours is)
+    import kgcore.compiled  # noqa: F401  (umap's compiled code is cached where ours is)
 
     with warnings.catch_warnings(action="ignore"):
         from umap import UMAP

@@ -17,15 +17,15 @@ from kgcore.models import score_function
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import leaders, probability
-from kgcore.rerank.discovery import Explorer
+from kgcore.rerank.discovery import FactDiscovery
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals import SIGNALS, WEIGHTS
-from kgcore.signals.signal import NOBODY, Arrays, Base, Fitted, Question, Sheet, Signal
-from kgcore.workspace.manifest import BASE, RERANKED, ModelEntry, SignalEntry
+from kgcore.signals.signal import NO_ENTITIES, Arrays, Base, Query, QueryScores, Signal, SignalState
+from kgcore.storage.manifest import BASE, RERANKED, ModelEntry, SignalEntry
+from kgcore.storage.store import StoredArtifacts
 from kgcore.workspace.maps import Map
-from kgcore.workspace.store import StoreShelf
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,53 +43,53 @@ def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
     return sample_queries(graph.evaluation_rows(split), sample)
 
 
-def open_base(entry: ModelEntry, graph: Graph, shelf: StoreShelf, device: str) -> Base:
-    arrays = shelf.store.get(entry.vectors)
+def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> Base:
+    arrays = artifacts.store.get(entry.vectors)
     entities, relations = (arrays[name].astype(np.float32, copy=False) for name in ("entities", "relations"))
     if (len(entities), len(relations)) != (len(graph.entities), 2 * len(graph.relations)):
-        raise shelf.store.damaged("a model's vectors do not belong to its graph")
+        raise artifacts.store.damaged("a model's vectors do not belong to its graph")
     return Base(graph, Embeddings(score_function(entry.function), entities, relations, device), entry.unit)
 
 
-def open_signal(name: str, entry: SignalEntry, base: Base, shelf: StoreShelf) -> Signal:
+def open_signal(name: str, entry: SignalEntry, base: Base, artifacts: StoredArtifacts) -> Signal:
     try:
         kind = SIGNALS[name]
         settings = kind.settings_type.model_validate(entry.settings)
     except (KeyError, ValidationError):
-        raise shelf.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
+        raise artifacts.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
     reference = None if entry.reference is None else entry.reference.model_dump()
-    return kind(base, settings, Fitted(shelf.store.get(entry.arrays), entry.shared, reference), shelf)
+    return kind(base, settings, SignalState(artifacts.store.get(entry.arrays), entry.shared, reference), artifacts)
 
 
 class Model:
     def __init__(
-        self, name: str, entry: ModelEntry, graph: Graph, shelf: StoreShelf, device: str, may_download: bool
+        self, name: str, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str, may_download: bool
     ) -> None:
-        self.name, self.entry, self.graph, self.shelf = name, entry, graph, shelf
+        self.name, self.entry, self.graph, self.artifacts = name, entry, graph, artifacts
         self.function = score_function(entry.function)
         self.title = self.function.title if name == entry.function else name
         self.tuned = entry.variants.get(RERANKED, ZERO)
         self._device, self._may_download = device, may_download
         self._maps: dict[str, Map] = {}
-        self._chances: WeakKeyDictionary[Sheet, dict[int, float]] = WeakKeyDictionary()
+        self._probabilities: WeakKeyDictionary[QueryScores, dict[int, float]] = WeakKeyDictionary()
 
     @cached_property
     def reranker(self) -> Reranker:
-        base = open_base(self.entry, self.graph, self.shelf, self._device)
-        signals = {name: open_signal(name, entry, base, self.shelf) for name, entry in self.entry.signals.items()}
+        base = open_base(self.entry, self.graph, self.artifacts, self._device)
+        signals = {name: open_signal(name, entry, base, self.artifacts) for name, entry in self.entry.signals.items()}
         for signal in signals.values():
             signal.may_download = self._may_download
         return Reranker(base, signals)
 
     @cached_property
-    def explorer(self) -> Explorer:
-        return Explorer(self.reranker)
+    def discovery(self) -> FactDiscovery:
+        return FactDiscovery(self.reranker)
 
     @cached_property
     def saved(self) -> Arrays:
-        return {} if self.entry.results is None else self.shelf.store.get(self.entry.results)
+        return {} if self.entry.results is None else self.artifacts.store.get(self.entry.results)
 
-    def sheet(
+    def score_query(
         self,
         entity: int,
         relation: int,
@@ -98,41 +98,43 @@ class Model:
         allowed: Mask | None = None,
         descriptions: Mapping[int, str] | None = None,
         only: Collection[str] | None = None,
-    ) -> Sheet:
+    ) -> QueryScores:
         """Known answers of the splits up to `last` are filtered, all but `answer`."""
         filtered = self.reranker.known(last).answers(entity, relation)
-        wanted = NOBODY
+        targets = NO_ENTITIES
         if answer is not None:
-            wanted, filtered = np.array([answer]), np.union1d(filtered, [answer])
-        question = Question(entity, relation, filtered, wanted, allowed, descriptions or {})
-        return self.reranker.sheets([question], only, partial=True)[0]
+            targets, filtered = np.array([answer]), np.union1d(filtered, [answer])
+        query = Query(entity, relation, filtered, targets, allowed, descriptions or {})
+        return self.reranker.score_queries([query], only, partial=True)[0]
 
-    def predict(self, sheet: Sheet, weights: Weights) -> Prediction:
-        return Prediction(self.reranker.base, sheet, self.reranker.values(weights, sheet.question.relation))
+    def predict(self, scored: QueryScores, weights: Weights) -> Prediction:
+        return Prediction(self.reranker.base, scored, self.reranker.values(weights, scored.query.relation))
 
-    def chances(self, sheet: Sheet, weights: Weights) -> dict[int, float]:
+    def probabilities(self, scored: QueryScores, weights: Weights) -> dict[int, float]:
         """The leading candidates' probabilities. They are withheld wherever the ranking is not the calibrated one."""
-        question, coefficients = sheet.question, self.saved.get("calibration")
-        tuned, given = (self.reranker.values(each, question.relation) for each in (self.tuned, weights))
-        side = self.reranker.base.graph.side(question.relation)
+        query, coefficients = scored.query, self.saved.get("calibration")
+        tuned, given = (self.reranker.values(each, query.relation) for each in (self.tuned, weights))
+        side = self.reranker.base.graph.side(query.relation)
         custom = any(
             tuned.get(key, 0) != given.get(key, 0) for key, weight in WEIGHTS.items() if weight.side in (None, side)
         )
-        off_target = self.graph.target not in (None, question.relation % len(self.graph.relations))
-        if coefficients is None or custom or off_target or question.allowed is not None or question.descriptions:
+        off_target = self.graph.target not in (None, query.relation % len(self.graph.relations))
+        if coefficients is None or custom or off_target or query.allowed is not None or query.descriptions:
             return {}
-        if sheet not in self._chances:
-            self._chances[sheet] = self._tuned_chances(sheet, tuned, coefficients)
-        return self._chances[sheet]
+        if scored not in self._probabilities:
+            self._probabilities[scored] = self._tuned_probabilities(scored, tuned, coefficients)
+        return self._probabilities[scored]
 
-    def _tuned_chances(self, sheet: Sheet, tuned: Mapping[str, float], coefficients: np.ndarray) -> dict[int, float]:
+    def _tuned_probabilities(
+        self, scored: QueryScores, tuned: Mapping[str, float], coefficients: np.ndarray
+    ) -> dict[int, float]:
         """The calibration filters by train alone, so a held-out query is scored once more."""
-        question = sheet.question
-        if len(question.filtered) > len(self.reranker.base.train.answers(question.entity, question.relation)):
-            sheet = self.sheet(question.entity, question.relation, only=self.tuned.signals())
-        if sheet.missing.keys() & self.tuned.signals():
+        query = scored.query
+        if len(query.filtered) > len(self.reranker.base.train.answers(query.entity, query.relation)):
+            scored = self.score_query(query.entity, query.relation, only=self.tuned.signals())
+        if scored.missing.keys() & self.tuned.signals():
             return {}
-        best, features = leaders(self.reranker, sheet, tuned)
+        best, features = leaders(self.reranker, scored, tuned)
         return dict(zip(best.tolist(), probability(coefficients, features).tolist(), strict=True))
 
     @property
@@ -144,7 +146,7 @@ class Model:
 
     @cached_property
     def _map_arrays(self) -> Arrays:
-        return {} if self.entry.map is None else self.shelf.store.get(self.entry.map)
+        return {} if self.entry.map is None else self.artifacts.store.get(self.entry.map)
 
     def map(self, method: str | None = None) -> Map:
         if not self.map_methods:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from kgcore.errors import UserError
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.workspace.graphs import open_graph
+from kgcore.storage.graphs import open_graph
+from kgcore.storage.notes import Presets, Reviews
+from kgcore.storage.places import locate, notes_folder
+from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.workspace.model import Model
-from kgcore.workspace.notes import Presets, Reviews
-from kgcore.workspace.places import locate, notes_folder
-from kgcore.workspace.store import Store, StoreShelf
 
 
 class Workspace:
@@ -20,7 +20,7 @@ class Workspace:
         self.manifest = self.store.manifest()
         self.graph = open_graph(self.store, self.manifest.graph)
         self.presets, self.reviews = Presets(notes_folder(self.store.folder)), Reviews(notes_folder(self.store.folder))
-        self._shelf = StoreShelf(self.store, self.manifest.shared)
+        self._artifacts = StoredArtifacts(self.store, self.manifest.shared)
         self._how = device, may_download
         self._models: dict[str, Model] = {}
         self._lock = threading.Lock()
@@ -35,7 +35,7 @@ class Workspace:
             raise UserError(f'This workspace has no model called "{name}". It has: {", ".join(entries)}.')
         with self._lock:
             if name not in self._models:
-                self._models[name] = Model(name, entries[name], self.graph, self._shelf, *self._how)
+                self._models[name] = Model(name, entries[name], self.graph, self._artifacts, *self._how)
             return self._models[name]
 
     def weights(self, model: Model, preset: str | None = None, edits: Weights = ZERO) -> Weights:

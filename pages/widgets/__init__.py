@@ -1,1 +1,1 @@
-"""What pages are made of."""
+"""Parts that several pages use, and the browser's code."""

@@ -42,8 +42,8 @@ def _candidates(prediction: Prediction, rows: int) -> dict[str, Any]:
         "about": {entity: shortened(labels.descriptions[entity], 130) for entity in likely},
         "base": _packed(own),
         "before": np.asarray(rank_from(len(rivals) - level, level - behind - 1)).tolist(),
-        "columns": [[key, _packed(values[entities])] for key, values in prediction.columns.items()],
-        "unit": prediction.base.unit,
+        "columns": [[key, _packed(values[entities])] for key, values in prediction.signal_scores.items()],
+        "unit": prediction.base.temperature,
     }
 
 
@@ -54,23 +54,23 @@ def board(
     tuned: Mapping[str, float],
     moved: Callable[[Any], None],
     picked: Callable[[int], None] = lambda entity: None,
-    chances: Mapping[int, float] | None = None,
+    probabilities: Mapping[int, float] | None = None,
     rows: int = 10,
     focus: int | None = None,
     show_known: bool = True,
     show_answer: bool = True,
 ) -> None:
-    sheet, answer, names = prediction.sheet, prediction.answer, prediction.base.graph.entities.names
+    scored, answer, names = prediction.scored, prediction.answer, prediction.base.graph.entities.names
     order = prediction.order(rows).tolist()
     kept = st.session_state.get(f"{key}.candidates")
-    if kept is None or kept[0] is not sheet or kept[1] != rows or not set(order) <= kept[2]["about"].keys():
-        kept = st.session_state[f"{key}.candidates"] = sheet, rows, _candidates(prediction, rows)
-    side = prediction.base.graph.side(sheet.question.relation)
+    if kept is None or kept[0] is not scored or kept[1] != rows or not set(order) <= kept[2]["about"].keys():
+        kept = st.session_state[f"{key}.candidates"] = scored, rows, _candidates(prediction, rows)
+    side = prediction.base.graph.side(scored.query.relation)
     notes = {
         name: f"no effect on a {side} query" for name, weight in WEIGHTS.items() if weight.side not in (None, side)
     }
-    notes |= {name: "not available for this query" for name in WEIGHTS if SIGNAL_OF[name] in sheet.missing}
-    known = prediction.unranked[np.argsort(-sheet.base[prediction.unranked])].tolist() if show_known else []
+    notes |= {name: "not available for this query" for name in WEIGHTS if SIGNAL_OF[name] in scored.missing}
+    known = prediction.unranked[np.argsort(-scored.base[prediction.unranked])].tolist() if show_known else []
     shown = [(entity, prediction.status(entity)) for entity in known[:CHIPS]]
     data = kept[2] | slider_data(key, keys, prediction.weights, tuned, notes)
     data |= {
@@ -78,9 +78,9 @@ def board(
         "weights": prediction.weights,
         "confirmed": order,
         "focus": focus,
-        "chances": dict(chances or {}),
+        "chances": dict(probabilities or {}),
         "baseColour": colours.BASE,
-        "signals": {name: [SIGNAL_OF[name], colours.SIGNAL[SIGNAL_OF[name]]] for name in prediction.columns},
+        "signals": {name: [SIGNAL_OF[name], colours.SIGNAL[SIGNAL_OF[name]]] for name in prediction.signal_scores},
         "known": [
             [entity, shortened(names[entity], 28), status]
             for entity, status in shown

@@ -8,9 +8,9 @@ import streamlit as st
 
 from kgcore.errors import UserError
 from kgcore.signals import SIGNALS
-from pages.widgets import served
+from pages.session import server
+from pages.session.state import QueryChoice, Session, arrive, current, switch_workspace, write_link
 from pages.widgets.text import say
-from pages.widgets.visit import Query, Visit, arrive, current, switch_workspace, write_link
 
 STYLE = Path(__file__).with_name("web") / "page.css"
 
@@ -18,28 +18,28 @@ STYLE = Path(__file__).with_name("web") / "page.css"
 def run(page: Any) -> None:
     st.set_page_config(f"{page.title} · Rerank Lab", "🔀", "wide")
     st.html(STYLE)
-    visit, messages = arrive(), st.container()
+    session, messages = arrive(), st.container()
     try:
-        visit.check()
+        session.check()
         with messages:
-            for problem in visit.problems:
+            for problem in session.problems:
                 say(problem, "warning")
-        visit.problems.clear()
+        session.problems.clear()
         write_link()
         page.run()
         write_link()
-        if credit := visit.workspace.graph.credit:
+        if credit := session.workspace.graph.credit:
             say(f"Source of this graph: {credit}", "quiet")
     except UserError as error:
         say(str(error), "error")
-        if len(served.workspaces()) > 1:
+        if len(server.workspaces()) > 1:
             bound(
                 st.selectbox,
                 "Workspace",
                 "other_workspace",
-                visit.workspace_name,
+                session.workspace_name,
                 switch_workspace,
-                options=list(served.workspaces()),
+                options=list(server.workspaces()),
                 width=260,
             )
 
@@ -59,9 +59,9 @@ def setter(field: str) -> Callable[[Any], None]:
     return lambda value: setattr(current(), field, value)
 
 
-def heading(title: str, subtitle: str = "") -> Visit:
+def heading(title: str, subtitle: str = "") -> Session:
     """The page's title, beside the choice of workspace and model."""
-    visit = current()
+    session = current()
     with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         with st.container(gap=None):
             say(title, "title")
@@ -72,39 +72,39 @@ def heading(title: str, subtitle: str = "") -> Visit:
             st.selectbox,
             "Workspace",
             "workspace",
-            visit.workspace_name,
+            session.workspace_name,
             switch_workspace,
-            options=list(served.workspaces()),
+            options=list(server.workspaces()),
             **small,
         )
-        if models := visit.workspace.manifest.models:
-            titles = {name: visit.workspace.model(name).title for name in models}
+        if models := session.workspace.manifest.models:
+            titles = {name: session.workspace.model(name).title for name in models}
             bound(
                 st.selectbox,
                 "Model",
                 "model",
-                visit.model_name,
+                session.model_name,
                 setter("model_name"),
                 options=list(titles),
                 format_func=titles.get,
                 **small,
             )
-    return visit
+    return session
 
 
 def open_query(row: Sequence[int], focus: int | None = None) -> None:
     """Go to Predict with a row of (entity, directed relation, answer)."""
-    visit = current()
-    visit.ask(Query.of_row(visit.workspace.graph, *row))
-    visit.focus = focus
+    session = current()
+    session.ask(QueryChoice.of_row(session.workspace.graph, *row))
+    session.focus = focus
     st.switch_page("pages/predict.py")
 
 
-def missing_signals(visit: Visit) -> None:
+def missing_signals(session: Session) -> None:
     """Say which sliders are absent, and how to get them."""
-    entry = visit.model.entry
+    entry = session.model.entry
     for note in (*entry.notes, *(note for signal in entry.signals.values() for note in signal.notes)):
         say(note, "quiet")
     if absent := [name for name in SIGNALS if name not in entry.signals]:
-        how = "" if served.read_only() else " The Data page can add signals to a model."
+        how = "" if server.read_only() else " The Data page can add signals to a model."
         say(f"This model was built without: {', '.join(SIGNALS[name].title.lower() for name in absent)}.{how}", "quiet")

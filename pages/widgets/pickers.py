@@ -9,11 +9,11 @@ import streamlit as st
 from kgcore.data.lookup import restrict, search
 from kgcore.errors import UserError
 from kgcore.rerank.discovery import SUITS
-from kgcore.workspace.manifest import RERANKED
+from kgcore.storage.manifest import RERANKED
+from pages.session.state import Session, current
 from pages.widgets.components import FINDER
 from pages.widgets.frame import bound
 from pages.widgets.text import distinct_names, say, shortened
-from pages.widgets.visit import Visit, current
 
 MATCHES = 30
 LONGEST_SEARCH = 200
@@ -47,15 +47,15 @@ def entity_picker(key: str, label: str, chosen: int | None, pick: Callable[[int]
 
 
 def relation_picker(
-    visit: Visit, key: str, chosen: str, pick: Callable[[str], None], asker: tuple[int, str] | None = None
+    session: Session, key: str, chosen: str, pick: Callable[[str], None], asker: tuple[int, str] | None = None
 ) -> None:
     """Given an entity and a side, the relations that fit it come first."""
-    graph, names = visit.workspace.graph, distinct_names(visit.workspace.graph.relations)
+    graph, names = session.workspace.graph, distinct_names(session.workspace.graph.relations)
     ids = sorted(names, key=lambda id_: names[id_].casefold())
     if asker is not None:
         suits, answers = (
             table[0].reshape(2, -1)[int(asker[1] == "head")]
-            for table in visit.model.explorer.suitability(np.array([asker[0]]))
+            for table in session.model.discovery.suitability(np.array([asker[0]]))
         )
         position = graph.relations.position
         ids.sort(key=lambda id_: (-bool(answers[position[id_]]), -round(float(suits[position[id_]]), 2)))
@@ -66,8 +66,8 @@ def relation_picker(
     bound(st.selectbox, "Relation", key, chosen, pick, options=ids, format_func=names.get, label_visibility="collapsed")
 
 
-def preset_picker(visit: Visit, key: str = "preset", width: int = 190) -> None:
-    variants, saved = visit.model.entry.variants, visit.workspace.presets.all()
+def preset_picker(session: Session, key: str = "preset", width: int = 190) -> None:
+    variants, saved = session.model.entry.variants, session.workspace.presets.all()
     labels = {"": "Weights: tuned"} | {name: f"Weights: {name}" for name in variants if name != RERANKED}
     labels |= {name: f"Preset: {name}" for name in saved}
     options = {"options": list(labels), "format_func": labels.get, "label_visibility": "collapsed", "width": width}
@@ -75,43 +75,43 @@ def preset_picker(visit: Visit, key: str = "preset", width: int = 190) -> None:
         st.selectbox,
         "Weights",
         key,
-        visit.preset if visit.preset in labels else "",
-        lambda name: visit.use(name or None),
+        session.preset if session.preset in labels else "",
+        lambda name: session.use(name or None),
         **options,
     )
 
 
-def candidate_limits(visit: Visit) -> None:
+def candidate_limits(session: Session) -> None:
     """They apply before any shortlist is drawn, on every page."""
 
     def limit(types: tuple[str, ...], listed: str) -> None:
         try:
-            restrict(visit.workspace.graph.entities, types, listed)
-            visit.types, visit.listed = types, listed
+            restrict(session.workspace.graph.entities, types, listed)
+            session.types, session.listed = types, listed
         except UserError as error:
-            visit.problems.append(str(error))
+            session.problems.append(str(error))
 
-    restriction = visit.restriction
+    restriction = session.restriction
     label = f"{restriction.allowed.sum():,} candidates" if restriction else "All candidates"
     popover = st.popover(label, icon=":material/filter_list:", key="limits", on_change="rerun")
     if popover.open:
         with popover:
-            types = [type_ for type_, _ in Counter(visit.workspace.graph.entities.types).most_common(500) if type_]
+            types = [type_ for type_, _ in Counter(session.workspace.graph.entities.types).most_common(500) if type_]
             if types:
                 bound(
                     st.multiselect,
                     "Only these types",
                     "types",
-                    list(visit.types),
-                    lambda new: limit(tuple(new), visit.listed),
+                    list(session.types),
+                    lambda new: limit(tuple(new), session.listed),
                     options=types,
                 )
             bound(
                 st.text_area,
                 "Only these ids or names, one a line",
                 "listed",
-                visit.listed,
-                lambda new: limit(visit.types, new),
+                session.listed,
+                lambda new: limit(session.types, new),
                 width=340,
             )
             if restriction and restriction.unmatched:

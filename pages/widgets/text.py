@@ -23,7 +23,7 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def question(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
+def query_title(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
     is_head, position = divmod(relation, len(graph.relations))
     ends = [graph.entities.names[entity], answer][:: -1 if is_head else 1]
     return f"{ends[0]} → {graph.relations.names[position]} → {ends[1]}"

@@ -6,11 +6,11 @@ import pandas as pd
 from browsing import button, choose, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
+from kgcore.analysis import reports
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
-from kgcore.workspace import reports
 from kgcore.workspace.workspace import Workspace
-from pages.widgets.lesson import STEPS
+from pages.sections.learn import STEPS
 
 
 def downloaded(page, name):

@@ -6,14 +6,14 @@ from browsing import button, choose, drag, idle, order, pick_entity, settled, sl
 from playwright.sync_api import expect
 
 from benchmarks.driving import serve
+from kgcore.analysis.examples import examples
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.workspace.examples import examples
 
 
 def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
     model = demo.model()
     entity, relation, answer = examples(model, "fixed")[0].tolist()
-    sheet, page, sent = model.sheet(entity, relation, "valid", answer), visit("about:blank"), []
+    scored, page, sent = model.score_query(entity, relation, "valid", answer), visit("about:blank"), []
     page.on("websocket", lambda socket: socket.on("framesent", sent.append))
     page.goto(app)
     expect(page.get_by_text("A chosen example")).to_be_visible()
@@ -25,7 +25,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
         calls = len(sent)
         weights = weights.edited(Weights(shared={key: drag(page, key, share)}))
         held = order(page)
-        assert held == model.predict(sheet, weights).order(10).tolist()
+        assert held == model.predict(scored, weights).order(10).tolist()
         assert len(sent) == calls
         page.mouse.up()
         settled(page)
@@ -37,7 +37,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
     assert order(visit(page.url)) == held
     button(page, "All zero").click()
     settled(page)
-    assert order(page) == model.predict(sheet, ZERO).order(10).tolist()
+    assert order(page) == model.predict(scored, ZERO).order(10).tolist()
     button(page, "All tuned").click()
     expect(page).not_to_have_url(re.compile("weights="))
     page.locator("input[data-key=mu]").press("Home")

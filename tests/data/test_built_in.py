@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.synthetic import synthetic_graph
 from kgcore.data import demo
 from kgcore.data.load import load
 from kgcore.data.options import ImportOptions
-from kgcore.data.synthetic import synthetic_graph
 from kgcore.errors import UserError
 
 

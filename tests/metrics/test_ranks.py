@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from small import graph_of
 
 from kgcore.errors import UserError
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks, rank, top
 from kgcore.metrics.summary import estimate, paired_gain, query_ids, sample_queries, summarise
 
@@ -30,7 +30,7 @@ def test_nan_is_an_error(where):
 def test_a_constant_scorer_gets_chance_level():
     graph = graph_of([(0, 0, 1)], [(2, 0, 3)], entities=101)
     ranks = filtered_ranks(
-        lambda e, r: np.zeros((len(e), 101), np.float32), graph.directed(graph.valid), Known.through(graph, "valid")
+        lambda e, r: np.zeros((len(e), 101), np.float32), graph.directed(graph.valid), FilterIndex.up_to(graph, "valid")
     )
     assert ranks.tolist() == [51, 51]
 
@@ -41,7 +41,7 @@ def test_ranks_equal_pykeens_on_the_same_scores(graph):
 
     # Few distinct values, so that ties are everywhere.
     table = np.random.default_rng(0).integers(0, 40, (300, 12, 300)).astype(np.float32)
-    ours = filtered_ranks(lambda e, r: table[e, r], graph.directed(graph.test), Known.through(graph, "test"))
+    ours = filtered_ranks(lambda e, r: table[e, r], graph.directed(graph.test), FilterIndex.up_to(graph, "test"))
     test, everything, theirs = (
         torch.tensor(graph.test),
         torch.tensor(np.concatenate([graph.train, graph.valid, graph.test])),

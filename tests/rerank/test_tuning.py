@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from small import graph_of
 
+from kgcore.analysis.asking import RankingConfig
 from kgcore.errors import UserError
 from kgcore.metrics.summary import summarise
 from kgcore.rerank import calibration
 from kgcore.rerank.baselines import popularity, shared_neighbours
-from kgcore.rerank.contest import Contest, contests
+from kgcore.rerank.margins import RankMargins, rank_margins
 from kgcore.rerank.tuning import POOL, tune
 from kgcore.rerank.weights import Weights
-from kgcore.workspace.asking import Setup
 
 
 def duels(sizes, advantage, seed=0):
@@ -20,7 +20,7 @@ def duels(sizes, advantage, seed=0):
         leads[0, ::2], leads[:, 1::2] = -1, random.normal(size=(3, size))
         leads[1, 1::2] -= advantage[relation]
         found.append(
-            Contest(
+            RankMargins(
                 relation,
                 ("beta", "gamma"),
                 len(rows) + np.arange(size),
@@ -48,9 +48,9 @@ def test_large_relations_get_their_own_weights_and_small_ones_the_shared():
 
 def test_the_tuners_pool_follows_the_true_mrr(demo):
     model, results = demo.model(), demo.model().results("valid")
-    pooled = contests(model.reranker, results.rows, "valid", POOL)
+    pooled = rank_margins(model.reranker, results.rows, "valid", POOL)
     ranks = np.concatenate(
-        [contest.ranks(model.reranker.values(model.tuned, contest.relation))[0] for contest in pooled]
+        [margins.ranks(model.reranker.values(model.tuned, margins.relation))[0] for margins in pooled]
     )
     assert summarise(ranks)["mrr"] == pytest.approx(summarise(results.ranks["reranked"])["mrr"], abs=0.003)
 
@@ -84,27 +84,27 @@ def test_calibration_error_by_hand():
 
 def test_the_sampling_error_is_what_perfect_probabilities_show():
     rng = np.random.default_rng(0)
-    chances = rng.beta(2, 1, 1200)
-    tables = [calibration.reliability(chances, rng.random(1200) < chances) for _ in range(300)]
+    probabilities = rng.beta(2, 1, 1200)
+    tables = [calibration.reliability(probabilities, rng.random(1200) < probabilities) for _ in range(300)]
     shown = np.mean([calibration.calibration_error(table) for table in tables])
     assert calibration.sampling_error(tables[0]) == pytest.approx(shown, rel=0.06)
 
 
 def test_chances_are_withheld_where_they_were_not_calibrated(model):
     entity, relation, _ = model.graph.valid[0].tolist()
-    sheet = model.sheet(entity, relation)
-    assert len(model.chances(sheet, model.tuned)) == calibration.LEADERS
-    assert model.chances(sheet, model.tuned.edited(Weights(shared={"alpha": 1.23})))
-    assert not model.chances(sheet, model.tuned.edited(Weights(shared={"beta": 1.23})))
-    assert not model.chances(model.sheet(entity, relation, allowed=np.arange(300) > 9), model.tuned)
+    scored = model.score_query(entity, relation)
+    assert len(model.probabilities(scored, model.tuned)) == calibration.LEADERS
+    assert model.probabilities(scored, model.tuned.edited(Weights(shared={"alpha": 1.23})))
+    assert not model.probabilities(scored, model.tuned.edited(Weights(shared={"beta": 1.23})))
+    assert not model.probabilities(model.score_query(entity, relation, allowed=np.arange(300) > 9), model.tuned)
 
 
 def test_the_chances_of_a_held_out_query_are_worked_out_once(model, monkeypatch):
     entity, relation, answer = model.graph.valid[0].tolist()
-    sheet, plain = model.sheet(entity, relation, "valid", answer), model.sheet(entity, relation)
-    first = model.chances(sheet, model.tuned)
-    monkeypatch.delattr(type(model.reranker), "sheets")
-    assert model.chances(sheet, model.tuned) == first == model.chances(plain, model.tuned)
+    scored, plain = model.score_query(entity, relation, "valid", answer), model.score_query(entity, relation)
+    first = model.probabilities(scored, model.tuned)
+    monkeypatch.delattr(type(model.reranker), "score_queries")
+    assert model.probabilities(scored, model.tuned) == first == model.probabilities(plain, model.tuned)
 
 
 def test_baselines_by_hand():
@@ -115,5 +115,5 @@ def test_baselines_by_hand():
 
 def test_discovers_chances_stop_at_the_share_that_was_seen(demo):
     """Validation and test are equally large, so even a sure fact is a validation fact only half the time."""
-    found = Setup.of(demo).discover(relation=demo.graph.relations.position["place is a"], searched=400)[0]
+    found = RankingConfig.of(demo).discover(relation=demo.graph.relations.position["place is a"], searched=400)[0]
     assert 0.2 < found[0].probability < 0.55

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from small import base_of, graph_of
 
+from benchmarks.synthetic import synthetic_graph
+from kgcore.building.stages import build
 from kgcore.data.graph import Labels
-from kgcore.data.synthetic import synthetic_graph
 from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.progress import silent
 from kgcore.signals.evidence import network, paths
-from kgcore.signals.evidence.links import lay_out
+from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.mentions import FIRST, IN_NAME, LATER, find_mentions
-from kgcore.signals.evidence.peers import peer_evidence
+from kgcore.signals.evidence.neighbourhood import constant_rule_evidence
 from kgcore.signals.evidence.reasons import USED, reasons
-from kgcore.workspace.building import build
 from kgcore.workspace.workspace import Workspace
 
 NO_MENTIONS = np.empty((0, 3), np.int32)
@@ -22,7 +22,7 @@ TOWNS = graph_of([(0, 0, 4), (1, 0, 4), (2, 0, 5), (3, 0, 4), (4, 1, 6), (5, 1, 
 
 
 def test_a_rule_is_counted_on_train_and_applied():
-    links = lay_out(TOWNS, NO_MENTIONS)
+    links = build_adjacency(TOWNS, NO_MENTIONS)
     rules = paths.mine(base_of(TOWNS, "distmult", np.ones((8, 1)), np.ones((3, 1))), links, 2, 1000, True, silent)
     own = slice(*rules["starts"][2:4])
     assert (rules["codes"][own].tolist(), rules["hits"][own].tolist(), rules["totals"][own].tolist()) == (
@@ -35,7 +35,7 @@ def test_a_rule_is_counted_on_train_and_applied():
 
 
 def test_a_walk_finds_every_simple_path():
-    links, edges = lay_out(TOWNS, NO_MENTIONS), TOWNS.directed(TOWNS.train).tolist()
+    links, edges = build_adjacency(TOWNS, NO_MENTIONS), TOWNS.directed(TOWNS.train).tolist()
     routes, expected = [([3], 0)], []
     for _ in range(4):
         routes = [
@@ -51,12 +51,12 @@ def test_a_walk_finds_every_simple_path():
 
 def test_work_on_a_hub_is_bounded():
     graph = synthetic_graph(3000, 20, 150_000, held_out=10)
-    ends, *_ = paths.walk(lay_out(graph, NO_MENTIONS), int(graph.degrees.argmax()), 4)
+    ends, *_ = paths.walk(build_adjacency(graph, NO_MENTIONS), int(graph.degrees.argmax()), 4)
     assert 1000 < len(ends) <= sum(paths.MOST_PATHS)
 
 
 def test_peers_vote_for_their_own_answers():
-    row, _, why = peer_evidence(lay_out(TOWNS, NO_MENTIONS), 3, 2)
+    row, _, why = constant_rule_evidence(build_adjacency(TOWNS, NO_MENTIONS), 3, 2)
     assert np.flatnonzero(row).tolist() == [6]
     assert why[row[6], 1:3].tolist() == [2, 2]
 
@@ -70,9 +70,9 @@ def test_mentions():
 def test_every_reason_cites_only_training_facts_and_was_used(demo):
     model, facts, told = demo.model(), set(map(tuple, demo.graph.train.tolist())), []
     for entity, relation, answer in demo.graph.directed(demo.graph.valid[:25]).tolist():
-        sheet = model.sheet(entity, relation, "valid", answer)
-        for candidate in model.predict(sheet, model.tuned).order(3).tolist():
-            told += reasons(model.reranker.signals["evidence"], sheet, candidate)
+        scored = model.score_query(entity, relation, "valid", answer)
+        for candidate in model.predict(scored, model.tuned).order(3).tolist():
+            told += reasons(model.reranker.signals["evidence"], scored, candidate)
     assert {reason.kind for reason in told} == {"path", "peers", "analogy", "text"}
     assert {(e.head, e.relation, e.tail) for reason in told for e in reason.edges if e.relation is not None} <= facts
     assert all(reason.effect >= USED and (reason.hits or 0) <= (reason.total or 0) for reason in told)
@@ -80,10 +80,12 @@ def test_every_reason_cites_only_training_facts_and_was_used(demo):
 
 def test_a_validation_query_is_scored_by_the_network_that_never_saw_it(model):
     evidence, row = model.reranker.signals["evidence"], model.graph.valid[:1]
-    features = np.random.default_rng(0).normal(size=(5, len(evidence.gatherer.names))).astype(np.float32)
+    features = np.random.default_rng(0).normal(size=(5, len(evidence.extractor.names))).astype(np.float32)
     fold = int(fold_of(query_ids(row), 2)[0])
-    own, other = (network.log_chance(evidence.fitted.arrays, features, row[0, 1], each) for each in (fold, 1 - fold))
-    assert np.array_equal(evidence.log_chance(*row[0, :2], features), own)
+    own, other = (
+        network.log_probability(evidence.state.arrays, features, row[0, 1], each) for each in (fold, 1 - fold)
+    )
+    assert np.array_equal(evidence.log_probability(*row[0, :2], features), own)
     assert not np.allclose(own, other)
 
 

@@ -3,7 +3,7 @@ import pytest
 from small import base_of, graph_of
 
 from kgcore.signals.prototypes import Prototypes, PrototypeSettings, diverse, prototypes
-from kgcore.signals.signal import Fitted
+from kgcore.signals.signal import SignalState
 
 # Heads are e0, e0 and e1; tails e2, e3 and e3. As complex numbers the prototypes are 2+1i and 3+2i.
 GRAPH = graph_of([(0, 0, 2), (0, 0, 3), (1, 0, 3)])
@@ -12,7 +12,7 @@ ENTITIES, RELATION = [[3, 0], [0, 3], [1, 4], [4, 1]], [[2, 1]]
 
 def terms(model, **settings):
     base = base_of(GRAPH, model, ENTITIES, RELATION)
-    signal = Prototypes(base, PrototypeSettings(**settings), Fitted({"prototypes": prototypes(base, "all")}), None)
+    signal = Prototypes(base, PrototypeSettings(**settings), SignalState({"prototypes": prototypes(base, "all")}), None)
     of_tail, of_head = signal.terms(0), signal.terms(1)
     # For the triple (e1, r, e2).
     return {key: values[2] for key, values in of_tail.items()} | {key: values[1] for key, values in of_head.items()}
@@ -52,7 +52,7 @@ def test_learned_prototypes_separate_members_better_than_means(model):
     base = model.reranker.base
 
     def separation(variant):
-        likeness = prototypes(base, variant) @ base.embeddings.entities.T
-        return np.mean([(row[base.train.of_relation(r)][:, None] > row).mean() for r, row in enumerate(likeness)])
+        similarity = prototypes(base, variant) @ base.embeddings.entities.T
+        return np.mean([(row[base.train.of_relation(r)][:, None] > row).mean() for r, row in enumerate(similarity)])
 
     assert separation("learned") > separation("all")

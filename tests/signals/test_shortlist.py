@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgcore.signals.shortlist import admit, reference_order
-from kgcore.signals.signal import Column, Question
+from kgcore.signals.signal import Query, SignalScores
 
 
 @given(
@@ -16,11 +16,11 @@ def test_each_answer_meets_exactly_the_top_k_of_its_own_filtered_ranking(roles, 
         return np.flatnonzero(np.isin(roles, kinds))
 
     scores = np.array([random.randrange(6) for _ in roles], np.float32)
-    question = Question(0, 0, having("train", "filtered", "wanted"), having("wanted"), np.array(roles) != "barred")
-    order = reference_order(scores.copy(), question, having("train"), k)
-    admitted = admit(order, question, k)
-    column = Column(np.ones(len(admitted.positions), np.float32), order[admitted.positions], admitted.last)
-    for answer in [None, *question.wanted.tolist()]:
+    query = Query(0, 0, having("train", "filtered", "wanted"), having("wanted"), np.array(roles) != "barred")
+    order = reference_order(scores.copy(), query, having("train"), k)
+    admitted = admit(order, query, k)
+    column = SignalScores(np.ones(len(admitted.positions), np.float32), order[admitted.positions], admitted.last)
+    for answer in [None, *query.targets.tolist()]:
         competing = [i for i, role in enumerate(roles) if role == "rival" or i == answer]
         expected = sorted(competing, key=lambda i: -scores[i])[:k]
         assert [i for i in column.given(answer).entities if i in competing] == expected

@@ -3,17 +3,17 @@ import pytest
 import torch
 
 from kgcore.errors import UserError
-from kgcore.metrics.filters import Known
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.models import MODELS
 from kgcore.training import checkpoints, recipes
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint
 from kgcore.training.loop import train
-from kgcore.training.settings import Training
-from kgcore.training.tables import Tables
+from kgcore.training.settings import TrainingConfig
+from kgcore.training.trainer import EmbeddingTrainer
 
-SMALL = Training(dimensions=16, epochs=4, batch=128, negatives=64, n3=0.02, learning_rate=0.3)
+SMALL = TrainingConfig(dimensions=16, epochs=4, batch=128, negatives=64, n3=0.02, learning_rate=0.3)
 
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
@@ -22,13 +22,13 @@ def test_every_model_learns_under_every_recipe(graph, name, recipe):
     short = {"dimensions": 16, "epochs": 4, "batch": 256} | ({"learning_rate": 0.05} if recipe == "paper" else {})
     settings = recipes.training(graph, MODELS[name], recipe).model_copy(update=short)
     model, _ = train(graph, MODELS[name], settings)
-    ranks = filtered_ranks(model.scores, graph.directed(graph.train[:200]), Known.through(graph, "train"))
+    ranks = filtered_ranks(model.scores, graph.directed(graph.train[:200]), FilterIndex.up_to(graph, "train"))
     assert np.median(ranks) < len(graph.entities) / 5
 
 
 def test_a_grouped_step_is_the_plain_step_with_one_row_for_each_fact(graph):
-    settings = Training(dimensions=8, epochs=1, batch=10**6, n3=0.05, init_scale=0.3, precision="fp32")
-    tables, function = Tables(graph, MODELS["complex"], settings, 0, "cpu"), MODELS["complex"]
+    settings = TrainingConfig(dimensions=8, epochs=1, batch=10**6, n3=0.05, init_scale=0.3, precision="fp32")
+    tables, function = EmbeddingTrainer(graph, MODELS["complex"], settings, 0, "cpu"), MODELS["complex"]
     entities, relations = (tables.state[name].clone().requires_grad_() for name in ("entities", "relations"))
     askers, asked, answers = torch.tensor(graph.directed(graph.train)).T
     loss = torch.nn.functional.cross_entropy(
@@ -78,7 +78,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(graph, tmp_path, monkeypatch):
 def test_training_stops_early_and_returns_its_best_check(graph):
     settings = SMALL.model_copy(update={"epochs": 200, "check_every": 1, "patience": 2, "n3": 0, "decay": False})
     model, checks = train(graph, MODELS["complex"], settings)
-    ranks = filtered_ranks(model.scores, graph.directed(graph.valid), Known.through(graph, "valid"))
+    ranks = filtered_ranks(model.scores, graph.directed(graph.valid), FilterIndex.up_to(graph, "valid"))
     assert checks[-1].epoch < 200
     assert (1 / ranks).mean() == pytest.approx(max(check.mrr for check in checks))
 

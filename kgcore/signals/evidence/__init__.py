@@ -16,20 +16,20 @@ from kgcore.signals.pretrained import SENTENCE_ENCODER
 from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import (
     Base,
-    Column,
-    Fitted,
-    Fitting,
-    Question,
+    FitContext,
+    Query,
+    QueryScores,
     Reference,
     Settings,
-    Sheet,
-    Shelf,
+    SharedArtifacts,
     Signal,
+    SignalScores,
+    SignalState,
     Weight,
 )
 
 if TYPE_CHECKING:
-    from kgcore.signals.evidence.features import Gathered, Gatherer
+    from kgcore.signals.evidence.features import FeatureExtractor, Features
 
 # A kept list runs this far past k rivals, so that it also serves a filter that knows a few more answers.
 SLACK = 6
@@ -65,45 +65,45 @@ class Evidence(Signal):
     settings_type = EvidenceSettings
     weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)),)
 
-    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
-        super().__init__(base, settings, fitted, shelf)
+    def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
+        super().__init__(base, settings, state, artifacts)
         self._fresh: dict[int, tuple[Ints, np.ndarray]] = {}
-        self._gatherer: Gatherer | None = None
+        self._extractor: FeatureExtractor | None = None
         self._lock = threading.Lock()
 
     @staticmethod
     def recipe(graph: Graph, name: str) -> EvidenceSettings:
         if name == "best":
             # The decay acts at every step, and more facts mean more steps. This keeps its whole pull the same.
-            decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.asked("valid"))), 3)
+            decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.evaluation_triples("valid"))), 3)
             ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": decay}
             return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000})
         return EvidenceSettings()
 
     @classmethod
-    def fit(cls, fitting: Fitting, settings: EvidenceSettings) -> "Evidence":
+    def fit(cls, context: FitContext, settings: EvidenceSettings) -> "Evidence":
         from kgcore.signals.evidence.fitting import fit_evidence
 
-        return fit_evidence(fitting, settings)
+        return fit_evidence(context, settings)
 
     @property
-    def gatherer(self) -> "Gatherer":
+    def extractor(self) -> "FeatureExtractor":
         """Made on first use, since held-out queries are answered from the kept lists without it."""
         with self._lock:
-            if self._gatherer is None:
-                from kgcore.signals.evidence.features import Gatherer
+            if self._extractor is None:
+                from kgcore.signals.evidence.features import FeatureExtractor
 
-                parts = {role: self.from_shelf(role) for role in self.fitted.shared}
-                self._gatherer = Gatherer(self.base, self.settings.steps, self.settings.linked, parts)
-            return self._gatherer
+                parts = {role: self.artifact(role) for role in self.state.shared}
+                self._extractor = FeatureExtractor(self.base, self.settings.steps, self.settings.linked, parts)
+            return self._extractor
 
     def warm_up(self) -> None:
         """Load all that a new query needs."""
         entity, relation, _ = self.base.graph.train[0].tolist()
-        question = Question(entity, relation, self.base.train.answers(entity, relation))
+        query = Query(entity, relation, self.base.train.answers(entity, relation))
         list(
-            self.gatherer.gather(
-                [question], list(self.base.embeddings.scores(np.array([entity]), np.array([relation]))), 1
+            self.extractor.gather(
+                [query], list(self.base.embeddings.scores(np.array([entity]), np.array([relation]))), 1
             )
         )
 
@@ -112,15 +112,15 @@ class Evidence(Signal):
         graph = self.base.graph
         return set(query_ids(graph.directed(graph.valid)).tolist())
 
-    def log_chance(self, entity: int, relation: int, features: Floats) -> Floats:
+    def log_probability(self, entity: int, relation: int, features: Floats) -> Floats:
         query = _key(entity, relation)
         fold = int(fold_of(np.array([query]), self.settings.folds)[0]) if query in self._validation_queries else None
-        return network.log_chance(self.fitted.arrays, features, relation, fold)
+        return network.log_probability(self.state.arrays, features, relation, fold)
 
-    def values(self, entity: int, relation: int, found: "Gathered") -> np.ndarray:
+    def values(self, entity: int, relation: int, found: "Features") -> np.ndarray:
         """What must be added to the base model's log-probability to get the ranker's, raised to be non-negative."""
-        residual = self.log_chance(entity, relation, found.features) - found.base_chance
-        return (residual + self.fitted.arrays["lift"]).clip(0, 6e4).astype(np.float16)
+        residual = self.log_probability(entity, relation, found.features) - found.base_log_probability
+        return (residual + self.state.arrays["lift"]).clip(0, 6e4).astype(np.float16)
 
     def keep(self, entity: int, relation: int, order: Ints, values: np.ndarray) -> None:
         self._fresh[_key(entity, relation)] = order.astype(np.int32), values
@@ -128,38 +128,38 @@ class Evidence(Signal):
     def _kept(self, query: int) -> tuple[Ints, np.ndarray] | None:
         if query in self._fresh:
             return self._fresh[query]
-        arrays = self.fitted.arrays
+        arrays = self.state.arrays
         index = arrays["queries"].searchsorted(query)
         if index == len(arrays["queries"]) or arrays["queries"][index] != query:
             return None
         span = slice(*arrays["starts"][index : index + 2])
         return arrays["entities"][span], arrays["values"][span]
 
-    def _place(self, sheet: Sheet, order: Ints, values: np.ndarray) -> bool:
+    def _place(self, scored: QueryScores, order: Ints, values: np.ndarray) -> bool:
         """Add the column, and say whether the list was long enough."""
-        admitted = admit(order, sheet.question, self.settings.k)
-        scaled = values[admitted.positions].astype(np.float32) * np.float32(self.base.unit)
-        sheet.columns["mu"] = Column(scaled, order[admitted.positions].astype(np.int64), admitted.last)
+        admitted = admit(order, scored.query, self.settings.k)
+        scaled = values[admitted.positions].astype(np.float32) * np.float32(self.base.temperature)
+        scored.signal_scores["mu"] = SignalScores(scaled, order[admitted.positions].astype(np.int64), admitted.last)
         return admitted.last is not None
 
-    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
         new = []
-        for sheet in sheets:
-            kept = self._kept(_key(sheet.question.entity, sheet.question.relation))
-            if kept is None or not self._place(sheet, *kept):
-                new.append(sheet)
+        for scored in batch_scores:
+            kept = self._kept(_key(scored.query.entity, scored.query.relation))
+            if kept is None or not self._place(scored, *kept):
+                new.append(scored)
         if not new:
             return
-        questions = [sheet.question for sheet in new]
-        gathered = self.gatherer.gather(questions, [sheet.base for sheet in new], self.settings.k + SLACK)
-        for sheet, question, found in zip(new, questions, gathered, strict=True):
-            values = self.values(question.entity, question.relation, found)
-            self._place(sheet, found.order, values)
-            if self.building and question.allowed is None:
-                self.keep(question.entity, question.relation, found.order, values)
+        questions = [scored.query for scored in new]
+        gathered = self.extractor.gather(questions, [scored.base for scored in new], self.settings.k + SLACK)
+        for scored, query, found in zip(new, questions, gathered, strict=True):
+            values = self.values(query.entity, query.relation, found)
+            self._place(scored, found.order, values)
+            if self.building and query.allowed is None:
+                self.keep(query.entity, query.relation, found.order, values)
 
-    def saved(self) -> Fitted:
-        queries = sorted({*self._fresh, *self.fitted.arrays["queries"].tolist()})
+    def saved(self) -> SignalState:
+        queries = sorted({*self._fresh, *self.state.arrays["queries"].tolist()})
         orders, values = zip(*(kept for query in queries if (kept := self._kept(query))), strict=True)
         lists = {
             "queries": np.array(queries),
@@ -167,7 +167,7 @@ class Evidence(Signal):
             "entities": np.concatenate(orders).astype(np.min_scalar_type(len(self.base.graph.entities))),
             "values": np.concatenate(values),
         }
-        return replace(self.fitted, arrays=self.fitted.arrays | lists)
+        return replace(self.state, arrays=self.state.arrays | lists)
 
 
 def _key(entity: int, relation: int) -> int:

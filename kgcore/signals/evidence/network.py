@@ -45,7 +45,7 @@ def forward(net: dict[str, Any], features: Array, relations: Array) -> Array:
     return hidden @ net["last"] + features @ net["direct"]
 
 
-def log_chance(arrays: Arrays, features: Floats, relation: int, fold: int | None) -> Floats:
+def log_probability(arrays: Arrays, features: Floats, relation: int, fold: int | None) -> Floats:
     """One query's candidates, by the network of `fold` or else by all."""
     standard = ((features - arrays["mean"]) / arrays["deviation"]).clip(-8, 8)[None]
     folds = range(len(arrays["last"])) if fold is None else [fold]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from kgcore.compiled import kernel
 from kgcore.data.graph import Ints
 from kgcore.progress import Progress, Step
-from kgcore.signals.evidence.compiled import kernel
-from kgcore.signals.evidence.links import Links
+from kgcore.signals.evidence.adjacency import Adjacency
 from kgcore.signals.signal import Arrays, Base
 from kgcore.threads import in_threads
 
@@ -18,7 +18,7 @@ from kgcore.threads import in_threads
 MOST_PATHS = (3000, 16000, 12000, 4000)
 MOST_FAN = (3000, 4096, 256, 16)
 MOST_RULES = 6000
-DOUBT = 5.0
+SMOOTHING = 5.0
 
 FEATURES = (
     "path.best", "path.second", "path.third", "path.odds", "path.walk", "path.spread", "path.one_step",
@@ -30,7 +30,7 @@ WIDTH = len(FEATURES)
 
 
 @kernel
-def walk(links: Links, source: int, steps: int) -> tuple[Any, ...]:
+def walk(adjacency: Adjacency, source: int, steps: int) -> tuple[Any, ...]:
     """Paths that visit no entity twice, narrow ones first: the end, code, fan-out, length and use of text of each."""
     room = 1 + sum(MOST_PATHS)
     end, parent, code = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
@@ -44,14 +44,14 @@ def walk(links: Links, source: int, steps: int) -> tuple[Any, ...]:
                 if not narrowest <= fan[path] < 2 * narrowest or count == limit:
                     continue
                 here, before, earlier = end[path], end[parent[path]], end[parent[parent[path]]]
-                for group in range(links.groups[here], links.groups[here + 1]):
-                    size = links.first[group + 1] - links.first[group]
-                    by_text = links.step[group] >= links.real
+                for group in range(adjacency.groups[here], adjacency.groups[here + 1]):
+                    size = adjacency.first[group + 1] - adjacency.first[group]
+                    by_text = adjacency.step[group] >= adjacency.real
                     if fan[path] * size > MOST_FAN[level] or count + size > limit or (by_text and textual[path]):
                         continue
-                    longer = code[path] * (links.steps + 1) + links.step[group] + 1
-                    for member in range(links.first[group], links.first[group + 1]):
-                        there = links.members[member]
+                    longer = code[path] * (adjacency.steps + 1) + adjacency.step[group] + 1
+                    for member in range(adjacency.first[group], adjacency.first[group + 1]):
+                        there = adjacency.members[member]
                         if there != source and there != here and there != before and there != earlier:
                             end[count], parent[count], code[count] = there, path, longer
                             fan[count], length[count] = fan[path] * size, level + 1
@@ -63,21 +63,21 @@ def walk(links: Links, source: int, steps: int) -> tuple[Any, ...]:
 
 
 @kernel
-def _count(links: Links, askers: Ints, answers: Ints, steps: int, linked: bool, relation: int) -> Ints:
+def _count(adjacency: Adjacency, askers: Ints, answers: Ints, steps: int, linked: bool, relation: int) -> Ints:
     """For each rule: its code, the paths that ended in an answer, all its paths, and the askers that it served.
 
     `askers` and `answers` are a relation's facts, sorted by asker.
     """
     row_of = {0: 0}
     table = np.zeros((1024, 5), np.int64)
-    is_answer = np.zeros(len(links.groups), np.bool_)
+    is_answer = np.zeros(len(adjacency.groups), np.bool_)
     start = 0
     while start < len(askers):
         stop = start
         while stop < len(askers) and askers[stop] == askers[start]:
             is_answer[answers[stop]] = True
             stop += 1
-        end, code, _, _, _ = walk(links, askers[start], steps)
+        end, code, _, _, _ = walk(adjacency, askers[start], steps)
         last, row = 0, 0
         for path in range(len(end)):
             if code[path] != last:
@@ -87,7 +87,7 @@ def _count(links: Links, askers: Ints, answers: Ints, steps: int, linked: bool, 
                     table = np.concatenate((table, np.zeros_like(table)))
                 table[row, 0] = last
             table[row, 2] += 1
-            if is_answer[end[path]] and last != relation + 1 and (linked or last > links.real):
+            if is_answer[end[path]] and last != relation + 1 and (linked or last > adjacency.real):
                 table[row, 1] += 1
                 table[row, 3] += table[row, 4] != stop
                 table[row, 4] = stop
@@ -97,15 +97,15 @@ def _count(links: Links, askers: Ints, answers: Ints, steps: int, linked: bool, 
     return table
 
 
-def usable_steps(links: Links, steps: int) -> int:
+def usable_steps(adjacency: Adjacency, steps: int) -> int:
     """A code must fit in 63 bits, which graphs with very many relations feel."""
-    return min(steps, int(62 / np.log2(links.steps + 1)))
+    return min(steps, int(62 / np.log2(adjacency.steps + 1)))
 
 
-def mine(base: Base, links: Links, steps: int, walks: int, linked: bool, progress: Progress) -> Arrays:
+def mine(base: Base, adjacency: Adjacency, steps: int, walks: int, linked: bool, progress: Progress) -> Arrays:
     """Every directed relation's rules, counted on about `walks` askers in all. A rule must have served two askers."""
     train = base.train
-    bounds = train.keys.searchsorted(np.arange(links.real + 1) * train.stride)
+    bounds = train.keys.searchsorted(np.arange(adjacency.real + 1) * train.stride)
     shares = np.sqrt(np.diff(bounds))
     shares *= walks / shares.sum()
 
@@ -114,25 +114,27 @@ def mine(base: Base, links: Links, steps: int, walks: int, linked: bool, progres
         askers, answers = train.keys[facts] % train.stride, train.values[facts]
         chosen = np.random.default_rng(relation).permutation(np.unique(askers))[: max(10, int(shares[relation]))]
         kept = np.isin(askers, chosen)
-        table = _count(links, askers[kept], answers[kept], usable_steps(links, steps), linked, relation)
+        table = _count(adjacency, askers[kept], answers[kept], usable_steps(adjacency, steps), linked, relation)
         table = table[table[:, 3] >= 2]
         table = table[np.argsort(-table[:, 3] * np.sqrt(table[:, 1] / table[:, 2]), kind="stable")[:MOST_RULES]]
         return table[np.argsort(table[:, 0])]
 
     tables = []
-    for table in in_threads(rules_of, range(links.real)):
+    for table in in_threads(rules_of, range(adjacency.real)):
         tables.append(table)
-        progress(Step("Counting path rules", len(tables), links.real))
+        progress(Step("Counting path rules", len(tables), adjacency.real))
     codes, hits, totals = np.concatenate(tables).T[:3].copy()
     starts = np.cumsum([0, *map(len, tables)])
     return {"starts": starts, "codes": codes, "hits": hits.astype(np.uint32), "totals": totals.astype(np.uint32)}
 
 
 @kernel
-def path_evidence(links: Links, source: int, steps: int, codes: Ints, confidence: np.ndarray) -> tuple[Any, ...]:
+def path_evidence(
+    adjacency: Adjacency, source: int, steps: int, codes: Ints, confidence: np.ndarray
+) -> tuple[Any, ...]:
     """Each entity's row in a table of `FEATURES` (0, all zeros, if not reached), that table, and its 3 best rules."""
-    end, code, fan, length, textual = walk(links, source, steps)
-    row_of = np.zeros(len(links.groups) - 1, np.int32)
+    end, code, fan, length, textual = walk(adjacency, source, steps)
+    row_of = np.zeros(len(adjacency.groups) - 1, np.int32)
     rows = 1
     for entity in end:
         if row_of[entity] == 0:

@@ -7,9 +7,9 @@ import numpy as np
 
 from kgcore.data.graph import Graph
 from kgcore.signals.evidence import Evidence
-from kgcore.signals.evidence.features import Gathered
-from kgcore.signals.evidence.links import TEXT_LINKS, Links
-from kgcore.signals.signal import Sheet
+from kgcore.signals.evidence.adjacency import TEXT_LINKS, Adjacency
+from kgcore.signals.evidence.features import Features
+from kgcore.signals.signal import QueryScores
 
 # A kind of evidence counts as used when switching it off lowers the candidate's log-probability by this much.
 USED = 0.1
@@ -37,72 +37,77 @@ class Reason:
     total: int | None = None
 
 
-def reasons(evidence: Evidence, sheet: Sheet, candidate: int) -> list[Reason]:
+def reasons(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
     """Strongest first, but those that cite facts before any that cannot.
 
     A candidate off the shortlist got nothing from the ranker, and so has none.
     """
-    column, question = sheet.columns.get("mu"), sheet.question
+    column, query = scored.signal_scores.get("mu"), scored.query
     if column is None or column.entities is None or candidate not in column.entities:
         return []
-    (found,) = evidence.gatherer.gather([question], [sheet.base], 0, np.array([candidate]))
-    teller = _Teller(evidence, question.entity, question.relation, candidate, found)
+    (found,) = evidence.extractor.gather([query], [scored.base], 0, np.array([candidate]))
+    teller = _Teller(evidence, query.entity, query.relation, candidate, found)
     told = [*teller.paths(), *teller.peers(), *teller.analogies(), *teller.retrieval()]
     return sorted(
         (reason for reason in told if reason.effect >= USED), key=lambda reason: (not reason.edges, -reason.effect)
     )
 
 
-def _edge(graph: Graph, links: Links, start: int, step: int, end: int) -> Edge:
-    forwards = step < len(graph.relations) if step < links.real else step % 2 == 0
-    head, step, tail = (start, step, end) if forwards else (end, links.inverse(step), start)
-    if step < links.real:
+def _edge(graph: Graph, adjacency: Adjacency, start: int, step: int, end: int) -> Edge:
+    forwards = step < len(graph.relations) if step < adjacency.real else step % 2 == 0
+    head, step, tail = (start, step, end) if forwards else (end, adjacency.inverse(step), start)
+    if step < adjacency.real:
         return Edge(head, graph.relations.names[step], tail, step)
-    return Edge(head, TEXT_LINKS[(step - links.real) // 2], tail)
+    return Edge(head, TEXT_LINKS[(step - adjacency.real) // 2], tail)
 
 
-def _route(links: Links, start: int, steps: list[int], goal: int) -> list[int] | None:
+def _route(adjacency: Adjacency, start: int, steps: list[int], goal: int) -> list[int] | None:
     """The entities of one path with these steps that visits none twice."""
     if len(steps) == 1:
-        return [start, goal] if goal in links.reached(start, steps[0]) else None
+        return [start, goal] if goal in adjacency.reached(start, steps[0]) else None
     routes = [[start]]
     for step in steps[:-2]:
-        routes = [[*route, end] for route in routes for end in links.reached(route[-1], step).tolist()][:MOST_ENDS]
-    before_goal = set(links.reached(goal, links.inverse(steps[-1])).tolist())
+        routes = [[*route, end] for route in routes for end in adjacency.reached(route[-1], step).tolist()][:MOST_ENDS]
+    before_goal = set(adjacency.reached(goal, adjacency.inverse(steps[-1])).tolist())
     for route in routes:
-        for end in sorted(before_goal.intersection(links.reached(route[-1], steps[-2]).tolist())):
+        for end in sorted(before_goal.intersection(adjacency.reached(route[-1], steps[-2]).tolist())):
             if len({*route, end, goal}) == len(route) + 2:
                 return [*route, end, goal]
     return None
 
 
 class _Teller:
-    def __init__(self, evidence: Evidence, entity: int, relation: int, candidate: int, found: Gathered) -> None:
-        self.evidence, self.gatherer, self.graph = evidence, evidence.gatherer, evidence.base.graph
+    def __init__(self, evidence: Evidence, entity: int, relation: int, candidate: int, found: Features) -> None:
+        self.evidence, self.extractor, self.graph = evidence, evidence.extractor, evidence.base.graph
         self.entity, self.relation, self.candidate, self.found = entity, relation, candidate, found
         self.name = self.graph.entities.names
 
     def effect(self, prefixes: tuple[str, ...], typical: bool = False) -> float:
         """Switch inputs off: to zero, which means none found, or to their mean where there is always a value."""
-        off = np.array([name.startswith(prefixes) for name in self.gatherer.names])
-        without = np.where(off, self.evidence.fitted.arrays["mean"] if typical else 0, self.found.features)
-        both = self.evidence.log_chance(self.entity, self.relation, np.vstack([self.found.features, without]))
+        off = np.array([name.startswith(prefixes) for name in self.extractor.names])
+        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, self.found.features)
+        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([self.found.features, without]))
         return float(both[0] - both[1])
 
     def edge(self, start: int, step: int, end: int) -> Edge:
-        return _edge(self.graph, self.gatherer.links, start, step, end)
+        return _edge(self.graph, self.extractor.adjacency, start, step, end)
 
     def say(self, *edges: Edge) -> str:
         return "; ".join(f"{self.name[edge.head]} → {edge.label} → {self.name[edge.tail]}" for edge in edges)
 
     def paths(self) -> list[Reason]:
-        rules, links, effect, told = self.gatherer.rules, self.gatherer.links, self.effect(("path.", "near.")), []
+        rules, adjacency, effect, told = (
+            self.extractor.rules,
+            self.extractor.adjacency,
+            self.effect(("path.", "near.")),
+            [],
+        )
         for rule in self.found.rules[0][self.found.rules[0] > 0] + rules["starts"][self.relation] - 1:
             code, steps = int(rules["codes"][rule]), list[int]()
             while code:
-                code, digit = divmod(code, links.steps + 1)
+                code, digit = divmod(code, adjacency.steps + 1)
                 steps.insert(0, digit - 1)
-            if route := _route(links, self.entity, steps, self.candidate):
+            if route := _route(adjacency, self.entity, steps, self.candidate):
                 edges = tuple(map(self.edge, route, steps, route[1:]))
                 hits, total = int(rules["hits"][rule]), int(rules["totals"][rule])
                 text = f"{self.say(*edges)}. The relation held for {hits:,} of {total:,} such paths."
@@ -113,8 +118,8 @@ class _Teller:
         group, hits, total, witness = self.found.peers[0].tolist()
         if not hits:
             return []
-        links = self.gatherer.links
-        centre, step = links.owner(group), int(links.step[group])
+        adjacency = self.extractor.adjacency
+        centre, step = adjacency.owner(group), int(adjacency.step[group])
         edges = (
             self.edge(centre, step, self.entity),
             self.edge(centre, step, witness),
@@ -133,14 +138,14 @@ class _Teller:
             ("partners", self.entity, self.candidate, self.graph.inverse(self.relation)),
             ("answers", self.candidate, self.entity, self.relation),
         ]
-        for space, vectors in self.gatherer.spaces.items():
+        for space, vectors in self.extractor.spaces.items():
             for part, swapped, kept, relation in ends:
                 if len(known := train.answers(kept, relation)):
-                    likeness = vectors[known] @ vectors[swapped]
-                    twin = int(known[likeness.argmax()])
+                    similarity = vectors[known] @ vectors[swapped]
+                    twin = int(known[similarity.argmax()])
                     fact, like = self.edge(kept, relation, twin), "reads like" if space == "text" else "lies near"
                     text = (
-                        f"{self.name[swapped]} {like} {self.name[twin]} (cosine {likeness.max():.2f}), and "
+                        f"{self.name[swapped]} {like} {self.name[twin]} (cosine {similarity.max():.2f}), and "
                         f"{self.say(fact)}."
                     )
                     told.append(
@@ -151,9 +156,9 @@ class _Teller:
         return told
 
     def retrieval(self) -> list[Reason]:
-        if not self.gatherer.head:
+        if not self.extractor.head:
             return []
-        place = round(float(np.exp(self.found.features[0, self.gatherer.names.index("retrieval.rank")])))
+        place = round(float(np.exp(self.found.features[0, self.extractor.names.index("retrieval.rank")])))
         if place > 10:
             return []
         text = f"By names and descriptions, {self.name[self.candidate]} is choice number {place} for this query."

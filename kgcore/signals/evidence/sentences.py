@@ -57,7 +57,7 @@ def neighbourhoods(graph: Graph, vectors: Floats) -> tuple[Floats, Floats]:
     return linked @ vectors, np.diff(linked.indptr).astype(np.float32)[:, None]
 
 
-def ask(head: dict[str, Any], own: Array, surroundings: Array, relations: Array) -> Array:
+def encode_query(head: dict[str, Any], own: Array, surroundings: Array, relations: Array) -> Array:
     """Query vectors, from an entity's text and the mean of its neighbours'."""
     hidden = (own @ head["own"] + surroundings @ head["surroundings"]) * head["gain"][relations]
     hidden = (hidden + head["bias"][relations]).clip(min=0)
@@ -66,7 +66,7 @@ def ask(head: dict[str, Any], own: Array, surroundings: Array, relations: Array)
     return SHARPNESS * unit_length(direct + hidden @ head["query"])
 
 
-def offer(head: dict[str, Any], vectors: Array) -> Array:
+def encode_candidate(head: dict[str, Any], vectors: Array) -> Array:
     """Candidate vectors."""
     return unit_length(vectors + (vectors @ head["into"]).clip(min=0) @ head["out"])
 
@@ -87,7 +87,7 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
     head = {name: tensor.to(device).requires_grad_() for name, tensor in head.items()}
     text, sums, counts = (torch.tensor(array, device=device) for array in (vectors, *neighbourhoods(graph, vectors)))
     chance = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
-    log_chance = torch.tensor(np.log(chance), dtype=torch.float32, device=device)
+    log_probability = torch.tensor(np.log(chance), dtype=torch.float32, device=device)
     steps = max(20, min(rows, 12 * len(facts)) // BATCH)
     optimizer = torch.optim.AdamW(head.values(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.1)
@@ -98,8 +98,10 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
         # The answer is taken out of the neighbours, as it will be when it is unknown.
         surroundings = (sums[askers] - text[answers]) / (counts[askers] - 1).clip(min=1)
         with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
-            logits = (ask(head, text[askers], surroundings, asked) @ offer(head, text[others]).T).float()
-        logits = logits - log_chance[others]
+            logits = (
+                encode_query(head, text[askers], surroundings, asked) @ encode_candidate(head, text[others]).T
+            ).float()
+        logits = logits - log_probability[others]
         optimizer.zero_grad()
         torch.nn.functional.cross_entropy(logits, diagonal).backward()
         optimizer.step()

@@ -14,17 +14,17 @@ from kgcore.data.graph import Graph, among
 from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded, load_pretrained
 from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import (
-    NOBODY,
+    NO_ENTITIES,
     Arrays,
     Base,
-    Column,
-    Fitted,
-    Fitting,
+    FitContext,
+    QueryScores,
     Reference,
     Settings,
-    Sheet,
-    Shelf,
+    SharedArtifacts,
     Signal,
+    SignalScores,
+    SignalState,
     Unavailable,
     Weight,
 )
@@ -57,15 +57,15 @@ class TextSettings(Settings):
     """Of scoring."""
 
 
-class Text(Signal):
+class TextSignal(Signal):
     title = "Text"
     summary = "A cross-encoder reads both descriptions and judges the top few candidates."
     settings_type = TextSettings
     weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15)),)
 
-    def __init__(self, base: Base, settings: Any, fitted: Fitted, shelf: Shelf) -> None:
-        super().__init__(base, settings, fitted, shelf)
-        self.revision = fitted.arrays["revision"].tobytes().decode() or None
+    def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
+        super().__init__(base, settings, state, artifacts)
+        self.revision = state.arrays["revision"].tobytes().decode() or None
         self._fresh: dict[int, float] = {}
 
     @staticmethod
@@ -74,29 +74,29 @@ class Text(Signal):
             return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
         if name == "best":
             # Each held-out fact is asked from both ends, and test is taken to be as large as validation.
-            k = BEST_PAIRS // max(1, 4 * len(graph.asked("valid")))
+            k = BEST_PAIRS // max(1, 4 * len(graph.evaluation_triples("valid")))
             return TextSettings(k=min(k, 10), minutes=10) if k >= 3 else TextSettings(k=3, characters=120)
         return TextSettings()
 
     @classmethod
-    def fit(cls, fitting: Fitting, settings: TextSettings) -> "Text":
+    def fit(cls, context: FitContext, settings: TextSettings) -> "TextSignal":
         from kgcore.signals.text.fitting import fit_adapter
 
-        if not fitting.base.graph.has_text:
+        if not context.base.graph.has_text:
             raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.", True)
-        key, revision = fit_adapter(fitting, settings)
+        key, revision = fit_adapter(context, settings)
         arrays: Arrays = {
-            "keys": NOBODY,
+            "keys": NO_ENTITIES,
             "scores": np.empty(0, np.float16),
             "revision": np.frombuffer(revision.encode(), np.uint8),
         }
-        reference = fitting.reference() if settings.reference == "reranked" else {}
-        return cls(fitting.base, settings, Fitted(arrays, {"adapter": key}, reference), fitting.shelf)
+        reference = context.reference() if settings.reference == "reranked" else {}
+        return cls(context.base, settings, SignalState(arrays, {"adapter": key}, reference), context.artifacts)
 
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.settings.encoder} {self.revision} {self.settings.precision}".encode())
-        for _, array in sorted(self.from_shelf("adapter").items()):
+        for _, array in sorted(self.artifact("adapter").items()):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -115,15 +115,15 @@ class Text(Signal):
     def probabilities(self, pairs: Sequence[Pair], private: bool = False) -> np.ndarray:
         """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
         keys = np.array([cache.key_of(self.fingerprint, pair) for pair in pairs], np.int64)
-        kept = self.fitted.arrays["keys"]
+        kept = self.state.arrays["keys"]
         found, scores = among(keys, kept), np.empty(len(keys), np.float16)
-        scores[found] = self.fitted.arrays["scores"][kept.searchsorted(keys[found])]
+        scores[found] = self.state.arrays["scores"][kept.searchsorted(keys[found])]
         if not found.all():
-            wanted = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found).tolist()}
+            targets = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found).tolist()}
             with _ENCODER_BUSY:
-                known = cache.recall(list(wanted))
-                if new := [key for key in wanted if key not in known]:
-                    read = dict(zip(new, self._read([wanted[key] for key in new]).tolist(), strict=True))
+                known = cache.recall(list(targets))
+                if new := [key for key in targets if key not in known]:
+                    read = dict(zip(new, self._read([targets[key] for key in new]).tolist(), strict=True))
                     known |= read
                     if not private:
                         cache.remember(read)
@@ -138,29 +138,29 @@ class Text(Signal):
                 f"A text score for this query needs the encoder {self.settings.encoder} to be downloaded."
             )
         from kgcore.signals.text.encoder import probabilities
-        from kgcore.training.workers import together
+        from kgcore.training.workers import run_on_all
 
-        encoder = self.settings.encoder, self.revision, self.fingerprint, self.from_shelf("adapter")
-        return together(probabilities, *encoder, pairs, self.base.embeddings.device, self.settings.precision)
+        encoder = self.settings.encoder, self.revision, self.fingerprint, self.artifact("adapter")
+        return run_on_all(probabilities, *encoder, pairs, self.base.embeddings.device, self.settings.precision)
 
-    def fill(self, sheets: Sequence[Sheet], reference: Reference) -> None:
+    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
         lists, pairs = [], []
-        for sheet in sheets:
-            question = sheet.question
-            train = self.base.train.answers(question.entity, question.relation)
-            order = reference_order(reference(sheet), question, train, self.settings.k)
-            admitted = admit(order, question, self.settings.k)
+        for scored in batch_scores:
+            query = scored.query
+            train = self.base.train.answers(query.entity, query.relation)
+            order = reference_order(reference(scored), query, train, self.settings.k)
+            admitted = admit(order, query, self.settings.k)
             lists.append((order[admitted.positions], admitted.last))
-            pairs += [
-                self.pair(question.entity, question.relation, c, question.descriptions) for c in lists[-1][0].tolist()
-            ]
-        scores = self.probabilities(pairs, private=any(sheet.question.descriptions for sheet in sheets))
-        values = np.split(scores.astype(np.float32) * np.float32(self.base.unit), np.cumsum([len(e) for e, _ in lists]))
-        for sheet, (entities, last), own in zip(sheets, lists, values, strict=False):
-            sheet.columns["lambda"] = Column(own, entities, last)
+            pairs += [self.pair(query.entity, query.relation, c, query.descriptions) for c in lists[-1][0].tolist()]
+        scores = self.probabilities(pairs, private=any(scored.query.descriptions for scored in batch_scores))
+        values = np.split(
+            scores.astype(np.float32) * np.float32(self.base.temperature), np.cumsum([len(e) for e, _ in lists])
+        )
+        for scored, (entities, last), own in zip(batch_scores, lists, values, strict=False):
+            scored.signal_scores["lambda"] = SignalScores(own, entities, last)
 
-    def saved(self) -> Fitted:
-        arrays = self.fitted.arrays
+    def saved(self) -> SignalState:
+        arrays = self.state.arrays
         keys, first = np.unique(np.append(arrays["keys"], np.array(list(self._fresh), np.int64)), return_index=True)
         scores = np.append(arrays["scores"], np.array(list(self._fresh.values()), np.float16))[first]
-        return replace(self.fitted, arrays=arrays | {"keys": keys, "scores": scores})
+        return replace(self.state, arrays=arrays | {"keys": keys, "scores": scores})

@@ -11,7 +11,7 @@ from kgcore.signals.pretrained import by_length, load_pretrained, padded
 from kgcore.signals.signal import Arrays, Unavailable
 from kgcore.signals.text.inputs import Pair
 from kgcore.training.hardware import product_dtype
-from kgcore.training.workers import add_up, my_share
+from kgcore.training.workers import all_reduce, shard
 
 RANK = 16
 MOST_TOKENS = 256
@@ -75,11 +75,11 @@ def probabilities(
         _LOADED.clear()
         _LOADED[fingerprint, device] = tokenizer, model.to(device, product_dtype(device, precision))
     tokenizer, model = _LOADED[fingerprint, device]
-    mine, scores = np.arange(len(pairs))[my_share()], torch.zeros(len(pairs), device=device)
+    mine, scores = np.arange(len(pairs))[shard()], torch.zeros(len(pairs), device=device)
     if len(mine):
         encoded = tokenised(tokenizer, [pairs[index] for index in mine])
         with torch.no_grad():
             for rows in by_length([len(ids) for ids in encoded["input_ids"]], device):
                 scores[mine[rows]] = model(**padded(tokenizer, encoded, rows, device)).logits[:, 0].float().sigmoid()
-    add_up(scores)
+    all_reduce(scores)
     return scores.cpu().numpy()

@@ -16,7 +16,7 @@ from kgcore.signals.text.encoder import adapted, tokenised, trainable
 from kgcore.signals.text.inputs import Pair
 from kgcore.training.checkpoints import Checkpoint
 from kgcore.training.hardware import product_dtype
-from kgcore.training.workers import add_up, my_share
+from kgcore.training.workers import all_reduce, shard
 
 # Batches are cut from this many at a time, sorted by length.
 POOL = 32
@@ -60,14 +60,14 @@ def finetune(
     for step, rows in enumerate(batches[done:], done + 1):
         for tensor in tensors.values():
             tensor.grad = torch.zeros_like(tensor)
-        if pairs := [pair for row in rows[my_share()] for pair in examples[row]]:
+        if pairs := [pair for row in rows[shard()] for pair in examples[row]]:
             with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
                 logits = model(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), device)).logits
             labels = torch.tensor([1.0, 0.0] * (len(pairs) // 2), device=device)
             (
                 binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum") / (2 * len(rows))
             ).backward()
-        add_up(*(tensor.grad for tensor in tensors.values() if tensor.grad is not None))
+        all_reduce(*(tensor.grad for tensor in tensors.values() if tensor.grad is not None))
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         warm_up, decay = step / (1 + 0.06 * len(batches)), 1 - (step - 1) / len(batches)
         optimizer.param_groups[0]["lr"] = learning_rate * min(warm_up, decay)

@@ -1,0 +1,98 @@
+"""Ranks as tables: metrics with intervals, gains over the base, and breakdowns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgcore.data.graph import Graph
+from kgcore.errors import UserError
+from kgcore.metrics.filters import FilterIndex
+from kgcore.metrics.ranks import Ranks
+from kgcore.metrics.summary import credit, estimate, paired_gain, query_ids, summarise
+from kgcore.storage.manifest import BASE, RERANKED
+from kgcore.workspace.model import Results
+
+BREAKDOWNS = ("relation", "direction", "relation kind", "answer frequency")
+# Bordes et al. 2013: a side is "many" when it averages more than this for each entity on the other.
+MANY = 1.5
+FREQUENCIES = {0: "0 (unseen)", 1: "1–2", 3: "3–9", 10: "10–29", 30: "30–99", 100: "100 or more"}
+
+
+def figures(ranks: Ranks, base: Ranks, rows: np.ndarray, metric: str = "mrr") -> dict[str, Any]:
+    """All metrics, then for one of them its 95% margin and its paired gain over `base`."""
+    queries = query_ids(rows)
+    gain = paired_gain(ranks, base, queries, metric)
+    margin = estimate(credit(ranks, metric), queries).margin
+    return summarise(ranks) | {"margin": margin, "gain": gain.mean, "gain margin": gain.margin, "p": gain.p_value}
+
+
+def variants(results: Results, metric: str = "mrr") -> pd.DataFrame:
+    base = results.ranks[BASE]
+    return pd.DataFrame(
+        {"variant": label, "queries": len(ranks)} | figures(ranks, base, results.rows, metric)
+        for label, ranks in results.ranks.items()
+    )
+
+
+def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
+    """Each row's group under one of `BREAKDOWNS`."""
+    if by not in BREAKDOWNS:
+        raise UserError(f"There is no breakdown by {by!r}. Choose from: {', '.join(BREAKDOWNS)}.")
+    count, relations = len(graph.relations), rows[:, 1] % len(graph.relations)
+    if by == "relation":
+        names = pd.Series(list(graph.relations.names))
+        told_apart = names.where(
+            ~names.duplicated(keep=False), names + " (" + pd.Series(list(graph.relations.ids)) + ")"
+        )
+        return pd.Categorical(told_apart.to_numpy()[relations])
+    if by == "direction":
+        return pd.Categorical.from_codes((rows[:, 1] >= count).astype(int), pd.Index(["tail", "head"]))
+    if by == "relation kind":
+        train = FilterIndex.up_to(graph, "train")
+        facts, askers = (
+            np.bincount(keys // train.stride, minlength=2 * count) for keys in (train.keys, np.unique(train.keys))
+        )
+        many = (facts > MANY * askers).astype(int)
+        return pd.Categorical.from_codes(
+            (2 * many[count:] + many[:count])[relations], pd.Index(["1-1", "1-N", "N-1", "N-N"])
+        )
+    codes = np.searchsorted(list(FREQUENCIES), graph.degrees[rows[:, 2]], "right") - 1
+    return pd.Categorical.from_codes(codes, pd.Index(FREQUENCIES.values()))
+
+
+def breakdown(graph: Graph, results: Results, by: str, metric: str = "mrr") -> pd.DataFrame:
+    grouped, table = groups(graph, results.rows, by), []
+    for code in np.unique(grouped.codes):
+        own = grouped.codes == code
+        before, after = results.ranks[BASE][own], results.ranks[RERANKED][own]
+        gain = paired_gain(after, before, query_ids(results.rows[own]), metric)
+        means = {BASE: credit(before, metric).mean(), RERANKED: credit(after, metric).mean()}
+        table.append(
+            {
+                by: grouped.categories[code],
+                "queries": len(before),
+                **means,
+                "gain": gain.mean,
+                "gain margin": gain.margin,
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def facts(graph: Graph, rows: np.ndarray) -> pd.DataFrame:
+    """Directed rows as the facts that they stand for, by id and by name, with the end that was asked for."""
+    asks_head = rows[:, 1] >= len(graph.relations)
+    ends = np.where(asks_head[:, None], rows[:, [2, 0]], rows[:, [0, 2]])
+    parts = {
+        "head": (graph.entities, ends[:, 0]),
+        "relation": (graph.relations, rows[:, 1] % len(graph.relations)),
+        "tail": (graph.entities, ends[:, 1]),
+    }
+    names = {role: [labels.names[i] for i in at.tolist()] for role, (labels, at) in parts.items()}
+    ids = {f"{role} id": [labels.ids[i] for i in at.tolist()] for role, (labels, at) in parts.items()}
+    return pd.DataFrame(names | {"asked": np.where(asks_head, "head", "tail")} | ids)
+
+
+def queries(graph: Graph, results: Results) -> pd.DataFrame:
+    return facts(graph, results.rows).assign(**{f"{label} rank": ranks for label, ranks in results.ranks.items()})

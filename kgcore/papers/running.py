@@ -1,0 +1,118 @@
+"""Running a table.
+
+Each model gets a workspace of its own, so a stopped run resumes and the app can open any of them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kgcore.building.plan import Request
+from kgcore.building.stages import build
+from kgcore.data.graph import Graph
+from kgcore.data.load import load
+from kgcore.data.options import ImportOptions
+from kgcore.errors import UserError
+from kgcore.metrics.summary import credit, estimate, paired_gain, query_ids
+from kgcore.papers.printed import TABLES, Row
+from kgcore.papers.records import Record, records_file
+from kgcore.progress import Progress, silent
+from kgcore.storage.manifest import BASE, RERANKED
+from kgcore.training.hardware import pick_device
+from kgcore.workspace.model import Model
+from kgcore.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    recipe: str = "paper"
+    minutes: float = 10
+    """The cap on each base model's training."""
+    sample: int = 5000
+    """Queries of each split that the cross-encoder scores."""
+    data: Path | None = None
+    """A folder with one folder for each data set, in place of downloads."""
+    only: Sequence[str] = ()
+    """Data sets or models to keep to."""
+    device: str = "auto"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def run_table(name: str, run: Run, progress: Progress = silent) -> None:
+    table, results = TABLES[name], records_file(run.folder / "results.json")
+    if unknown := set(run.only) - {part for row in table.rows for part in (row.dataset, row.model)}:
+        raise UserError(f"--only {min(unknown)}: {name} has no such data set or model.")
+    kept = [
+        set(run.only) & options or options
+        for options in ({r.dataset for r in table.rows}, {r.model for r in table.rows})
+    ]
+
+    @cache
+    def graph_of(dataset: str) -> Graph:
+        return load(
+            run.data / dataset if run.data else dataset, ImportOptions(described_only=table.described_only), progress
+        )
+
+    for row in table.rows:
+        if row.dataset in kept[0] and row.model in kept[1]:
+            signal = next((other.signal for other in table.rows if other.model == row.model and other.signal), None)
+            model = _built(graph_of(row.dataset), row, signal, run, progress)
+            record = _record(name, row, model, run)
+            results.change(lambda old, new=record: [each for each in old if each.key != new.key] + [new])  # type: ignore[misc]
+
+
+def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progress) -> Model:
+    folder = run.folder / f"{row.dataset}-{row.model}-{run.recipe}"
+    settings = {"minutes": run.minutes} | {
+        key: value for key, value in run.settings.items() if "." not in key or key.startswith(f"{signal}.")
+    }
+    sample = run.sample if signal == "text" else None
+    request = Request(
+        row.model, None, run.recipe, [signal] if signal else [], None, settings, sample, "pca", run.device
+    )
+    if signal == "text" and run.recipe == "paper" and row.model != "transe":
+        # The paper's wrong answers are TransE's, whichever model is reranked.
+        build(
+            graph,
+            folder,
+            replace(request, model="transe", signals=[], settings={k: v for k, v in settings.items() if "." not in k}),
+            progress,
+        )
+    name = build(graph, folder, request, progress)
+    if row.variant != "all":
+        base, name = Workspace(folder).model(name).reranker.base.embeddings, f"{name}-{row.variant}"
+        if name not in Workspace(folder).manifest.models or not Workspace(folder).model(name).entry.calibrated:
+            variant = replace(request, name=name, settings={"prototypes.variant": row.variant}, overwrite=True)
+            build(graph, folder, variant, progress, brought=base)
+    return Workspace(folder).model(name)
+
+
+def _record(name: str, row: Row, model: Model, run: Run) -> Record:
+    results, checks = model.results("test"), Workspace(model.artifacts.store.folder).model(row.model).entry.checks
+    before, after = results.ranks[BASE], results.ranks[RERANKED if row.signal else BASE]
+    queries, asks_head = query_ids(results.rows), results.rows[:, 1] >= len(model.graph.relations)
+    sides = {"head": asks_head, "tail": ~asks_head, "both": np.ones(len(queries), bool)}
+    measures = [(metric, sides[side]) for metric, side in TABLES[name].measures]
+    figures = [estimate(credit(after[own], metric), queries[own]) for metric, own in measures]
+    gains = (
+        [paired_gain(after[own], before[own], queries[own], metric) for metric, own in measures] if row.signal else []
+    )
+    return Record(
+        table=name,
+        dataset=row.dataset,
+        label=row.label,
+        recipe=run.recipe,
+        values=[round(figure.mean, 4) for figure in figures],
+        margins=[round(figure.margin, 4) for figure in figures],
+        gains=[round(gain.mean, 4) for gain in gains] or None,
+        gain_margins=[round(gain.margin, 4) for gain in gains] or None,
+        queries=len(queries),
+        of=results.of,
+        epochs=checks[-1].epoch if checks else 0,
+        device=pick_device(run.device),
+    )

@@ -1,0 +1,106 @@
+"""Ranks under any weights, with no model call: for each answer, only the rivals that weights can move past it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from kgcore.data.graph import Floats, Ints, Split
+from kgcore.metrics.ranks import Ranks, rank_from, top
+from kgcore.progress import Progress, silent
+from kgcore.rerank.reranker import Reranker
+from kgcore.signals import WEIGHTS
+from kgcore.signals.signal import QueryScores
+
+GRID_VALUES = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class RankMargins:
+    """The rows of one directed relation. Each row's contested rivals lie end to end, after one that is never ahead."""
+
+    relation: int
+    keys: tuple[str, ...]
+    rows: Ints
+    """Indices into the rows that it was made from."""
+    settled: Ints
+    """How many rivals are ahead of each row's answer under all weights."""
+    starts: Ints
+    leads: Floats
+    """[1 + keys, rivals] each rival's lead over the answer, in the base score and then in each column."""
+
+    def ranks(self, weights: Mapping[str, float], varied: Mapping[str, np.ndarray] | None = None) -> Ranks:
+        """[points, rows], where `varied` gives some weights a value for each point."""
+        given: dict[str, float | np.ndarray] = {**weights, **(varied or {})}
+        points = max((len(values) for values in (varied or {}).values()), default=1)
+        grid = np.ones((points, 1 + len(self.keys)), np.float32)
+        for column, key in enumerate(self.keys, 1):
+            grid[:, column] = given.get(key, 0)
+        ranks, size = np.empty((points, len(self.rows))), max(1, GRID_VALUES // self.leads.shape[1])
+        for first in range(0, points, size):
+            leads = grid[first : first + size] @ self.leads
+            ahead, level = np.add.reduceat((leads > 0).view(np.uint8), self.starts, axis=1, dtype=np.int32), leads == 0
+            ties = np.add.reduceat(level.view(np.uint8), self.starts, axis=1, dtype=np.int32) if level.any() else 0
+            ranks[first : first + size] = rank_from(self.settled + ahead, ties)
+        return ranks
+
+
+def rank_margins(
+    reranker: Reranker, rows: Ints, last: Split, pool: int | None = None, progress: Progress = silent
+) -> Iterator[RankMargins]:
+    """Exact within the sliders' range.
+
+    With a `pool`, rivals far down are left out, which flatters only ranks that count for little.
+    """
+
+    def entries(scored: QueryScores, askers: Ints) -> tuple[int, tuple[str, ...], Ints, list[tuple[int, Floats]]]:
+        return (
+            scored.query.relation,
+            tuple(scored.signal_scores),
+            askers,
+            _movable_rivals(scored, rows[askers, 2], pool),
+        )
+
+    found = reranker.each(entries, rows, last, progress=progress, stage="Scoring validation queries")
+    for (relation, keys), run in groupby(found, lambda entry: entry[:2]):
+        _, _, askers, lists = zip(*run, strict=True)
+        settled, leads = zip(*(row for own in lists for row in own), strict=True)
+        starts = np.cumsum([0, *(lead.shape[1] for lead in leads[:-1])])
+        yield RankMargins(
+            relation, keys, np.concatenate(askers), np.array(settled), starts, np.concatenate(leads, axis=1)
+        )
+
+
+def _movable_rivals(scored: QueryScores, answers: Ints, pool: int | None) -> list[tuple[int, Floats]]:
+    count, filtered = len(scored.base), scored.query.filtered
+    most = np.array([WEIGHTS[key].most for key in scored.signal_scores], np.float32)
+    inside = np.ones(count, bool) if pool is None else _pool(scored, pool)
+    inside[filtered] = False
+    rivals = np.flatnonzero(inside)
+    table = np.vstack([scored.base, *(column.dense(count) for column in scored.signal_scores.values())])
+    theirs, never = table.take(rivals, axis=1), np.zeros((len(table), 1), np.float32)
+    never[0] = -1
+    found = []
+    for answer in answers.tolist():
+        leads = theirs - table[:, answer, None]
+        for row, column in enumerate(scored.signal_scores.values(), 1):
+            if column.entities is not None and column.given(answer) is not column:
+                leads[row, rivals.searchsorted(column.entities[-1])] = -table[row, answer]
+        least, utmost = leads[0] + most @ leads[1:].clip(max=0), leads[0] + most @ leads[1:].clip(min=0)
+        found.append((int(np.count_nonzero(least > 0)), np.hstack([never, leads[:, (least <= 0) & (utmost >= 0)]])))
+    return found
+
+
+def _pool(scored: QueryScores, size: int) -> np.ndarray:
+    """The shortlists, and the leaders with the other weights at zero and at half their range."""
+    inside, lifted = np.zeros(len(scored.base), bool), scored.base.copy()
+    lifted[scored.query.filtered] = -np.inf
+    inside[top(lifted, size)] = True
+    for key, column in scored.signal_scores.items():
+        if column.entities is None:
+            column.add_to(lifted, WEIGHTS[key].most / 2)
+        else:
+            inside[column.entities] = True
+    inside[top(lifted, size)] = True
+    return inside

@@ -1,0 +1,69 @@
+"""A graph in a workspace: facts as safetensors, labels as Parquet."""
+
+import io
+from dataclasses import fields
+
+import numpy as np
+
+from kgcore.data.demo import demo_graph
+from kgcore.data.graph import SPLITS, Graph, Labels
+from kgcore.storage.manifest import GraphEntry, GraphFiles
+from kgcore.storage.store import Store
+
+COLUMNS = [field.name for field in fields(Labels)]
+
+
+def save_graph(store: Store, graph: Graph, shipped_demo: bool = False) -> GraphEntry:
+    about = {
+        "name": graph.name,
+        "target": graph.target,
+        "notes": graph.notes,
+        "credit": graph.credit,
+        "split_here": graph.split_here,
+        "split_seed": graph.split_seed,
+        "cold_start": graph.cold_start,
+    }
+    if shipped_demo:
+        return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": "demo"})
+    files = GraphFiles(
+        facts=store.put({split: graph.facts(split).astype(np.int32) for split in SPLITS}),
+        entities=_save_labels(store, graph.entities),
+        relations=_save_labels(store, graph.relations),
+    )
+    return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": files})
+
+
+def open_graph(store: Store, entry: GraphEntry) -> Graph:
+    if entry.files == "demo":
+        graph = demo_graph()
+        if graph.fingerprint != entry.fingerprint:
+            raise store.damaged("it was trained on another version of the demo graph")
+        return graph
+    entities, relations = _open_labels(store, entry.files.entities), _open_labels(store, entry.files.relations)
+    facts = store.get(entry.files.facts)
+    train, valid, test = (facts[split].astype(np.int64).reshape(-1, 3) for split in SPLITS)
+    # Compiled code trusts these positions.
+    if any(
+        ((part < 0) | (part >= [len(entities), len(relations), len(entities)])).any() for part in (train, valid, test)
+    ):
+        raise store.damaged("a fact names an entity or a relation that it does not have")
+    about = entry.model_dump(exclude={"fingerprint", "files"})
+    return Graph(entities=entities, relations=relations, train=train, valid=valid, test=test, **about)
+
+
+def _save_labels(store: Store, labels: Labels) -> str:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    buffer = io.BytesIO()
+    table = pa.table({name: pa.array(list(getattr(labels, name)), pa.large_string()) for name in COLUMNS})
+    pq.write_table(table, buffer, compression="zstd")
+    return store.write(buffer.getvalue(), "parquet")
+
+
+def _open_labels(store: Store, name: str) -> Labels:
+    import pyarrow.parquet as pq
+
+    # Arrow's threads can outlive the read, and abort a process that ends soon after it.
+    table = pq.ParquetFile(io.BytesIO(store.read(name)), pre_buffer=False).read(use_threads=False)
+    return Labels(*(table[column].to_pylist() for column in COLUMNS))

@@ -1,0 +1,120 @@
+"""The vectors being trained, and one step of their optimiser."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from kgcore.data.graph import Graph
+from kgcore.models.embeddings import Embeddings
+from kgcore.models.function import ScoreFunction
+from kgcore.training.batches import Batch
+from kgcore.training.hardware import product_dtype
+from kgcore.training.losses import LOSSES, Forward
+from kgcore.training.settings import TrainingConfig
+from kgcore.training.workers import all_reduce, shard
+
+
+class EmbeddingTrainer:
+    """`state` holds every tensor that a checkpoint needs: the two tables and the optimiser's moments."""
+
+    def __init__(self, graph: Graph, function: ScoreFunction, settings: TrainingConfig, seed: int, device: str) -> None:
+        self.function, self.settings, self.device = function, settings, device
+        self.dtype = product_dtype(device, settings.precision) if settings.loss == "softmax" else torch.float32
+        random = torch.Generator().manual_seed(seed)
+        counts = len(graph.entities), len(graph.relations) * (2 if settings.reciprocal else 1)
+        self.state = {"steps": torch.zeros(())}
+        for name, count, width in zip(
+            ("entities", "relations"), counts, function.widths(settings.dimensions), strict=True
+        ):
+            table = self.state[name] = self._initial(torch.empty(count, width), random).to(device)
+            if settings.optimizer == "adam":
+                self.state[f"{name}.mean"], self.state[f"{name}.square"] = (
+                    torch.zeros_like(table),
+                    torch.zeros_like(table),
+                )
+            else:
+                self.state[f"{name}.square"] = torch.zeros_like(table)
+        self.end_epoch()
+
+    def _initial(self, table: Tensor, random: torch.Generator) -> Tensor:
+        scale = self.settings.init_scale
+        if self.settings.init == "xavier":
+            return torch.nn.init.xavier_uniform_(table, generator=random)
+        if self.settings.init == "uniform":
+            return table.uniform_(-scale, scale, generator=random)
+        return table.normal_(0, scale, generator=random)
+
+    def _directed(self, relations: Tensor) -> Tensor:
+        return relations if self.settings.reciprocal else torch.cat([relations, self.function.reverse(relations)])
+
+    def embeddings(self) -> Embeddings:
+        """The present vectors. On a CPU they are a view, which the next step changes."""
+        tables = self.state["entities"], self._directed(self.state["relations"])
+        return Embeddings(self.function, tables[0].cpu().numpy(), tables[1].cpu().numpy(), self.device)
+
+    def step(self, batch: Batch, learning_rate: float) -> None:
+        entities, rows = self.state["entities"], shard()
+        touched = None if batch.touched is None else torch.as_tensor(batch.touched, device=self.device)
+        block = entities if touched is None else entities.index_select(0, touched)
+        own = torch.as_tensor(batch.entities[rows], device=self.device)
+        first = torch.as_tensor(batch.answers[np.cumsum(batch.sizes) - batch.sizes][rows], device=self.device)
+        # Separate leaves spare autograd a dense gradient for each look-up.
+        queries, answers, directed, candidates = (
+            leaf.detach().requires_grad_()
+            for leaf in (block[own], block[first], self._directed(self.state["relations"]), block.to(self.dtype))
+        )
+        LOSSES[self.settings.loss](
+            Forward(self.function, rows, queries, answers, directed, candidates), batch, self.settings
+        )
+        assert candidates.grad is not None and queries.grad is not None and directed.grad is not None
+        block_gradient, relation_gradient = candidates.grad.float().index_add_(0, own, queries.grad), directed.grad
+        if answers.grad is not None:
+            block_gradient.index_add_(0, first, answers.grad)
+        all_reduce(block_gradient, relation_gradient)
+        if self.settings.n3:
+            uses = np.bincount(batch.entities, batch.sizes, len(block)) + np.bincount(batch.answers, None, len(block))
+            self._add_n3(block_gradient, block, uses)
+            self._add_n3(relation_gradient, directed.detach(), np.bincount(batch.relations, batch.sizes, len(directed)))
+        if not self.settings.reciprocal:
+            # `reverse` only swaps coordinates and signs, so it carries the gradient back as well.
+            forward, backward = relation_gradient.chunk(2)
+            relation_gradient = forward + self.function.reverse(backward)
+        if self.settings.clip:
+            norm = torch.hypot(block_gradient.norm(), relation_gradient.norm())
+            for gradient in (block_gradient, relation_gradient):
+                gradient *= (self.settings.clip / norm).clamp(max=1)
+        self.state["steps"] += 1
+        update = self._adam if self.settings.optimizer == "adam" else self._adagrad
+        update("entities", touched, block_gradient, learning_rate)
+        update("relations", None, relation_gradient, learning_rate)
+
+    def _add_n3(self, gradient: Tensor, vectors: Tensor, uses: np.ndarray) -> None:
+        """The gradient of n3·Σ|z|³ (Lacroix et al. 2018), once for each fact that uses the vector."""
+        weights = torch.as_tensor(3 * self.settings.n3 * uses[:, None], dtype=torch.float32, device=self.device)
+        gradient.addcmul_(self.function.moduli(vectors).mul_(weights), vectors)
+
+    def _adagrad(self, name: str, touched: Tensor | None, gradient: Tensor, learning_rate: float) -> None:
+        """Adagrad on the touched vectors only."""
+        table, square = self.state[name], self.state[f"{name}.square"]
+        if touched is None:
+            table.addcdiv_(gradient, square.addcmul_(gradient, gradient).sqrt().add_(1e-10), value=-learning_rate)
+        else:
+            total = square.index_select(0, touched).addcmul_(gradient, gradient)
+            square.index_copy_(0, touched, total)
+            table.index_add_(0, touched, gradient.div_(total.sqrt_().add_(1e-10)), alpha=-learning_rate)
+
+    def _adam(self, name: str, touched: Tensor | None, gradient: Tensor, learning_rate: float) -> None:
+        table = self.state[name]
+        if touched is not None:
+            gradient = torch.zeros_like(table).index_copy_(0, touched, gradient)
+        moments = [self.state[f"{name}.mean"]], [self.state[f"{name}.square"]]
+        adam(
+            [table], [gradient], *moments, [], [self.state["steps"] - 1],
+            amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False,
+            lr=learning_rate, weight_decay=2 * self.settings.l2,
+        )  # fmt: skip
+
+    def end_epoch(self) -> None:
+        if self.settings.unit_entities:
+            self.state["entities"] = torch.nn.functional.normalize(self.state["entities"])

@@ -1,0 +1,128 @@
+"""A close look at one candidate, and at two side by side."""
+
+import streamlit as st
+
+from kgcore.analysis.explaining import reasons_for, text_read
+from kgcore.analysis.similarity import PrototypeSimilarity
+from kgcore.rerank.prediction import Prediction
+from kgcore.signals import SIGNALS
+from pages.sections.predict import sketches
+from pages.session.state import Session
+from pages.widgets import colours
+from pages.widgets.text import bars, query_title, say
+
+REASONS = 5
+LONGEST_DESCRIPTION = 2000
+STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is not a known fact. "}
+
+
+def details(session: Session, prediction: Prediction, entity: int, show_answer: bool) -> None:
+    graph, asked, found = session.workspace.graph, prediction.scored.query, prediction.candidate(entity)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            say(query_title(graph, asked.entity, asked.relation, found.name), "heading")
+            status = STATUS[found.status] * show_answer
+            barred = asked.allowed is not None and not asked.allowed[entity]
+            ranks = "It is not among the allowed candidates." if barred else found.standing()
+            say(f"{status}{ranks} Id: {found.id}", "quiet")
+        st.button(
+            "Unpin" if entity in session.pins else "Pin to compare",
+            icon=":material/push_pin:",
+            on_click=_pin,
+            args=(session, entity),
+        )
+        st.button("Close", on_click=setattr, args=(session, "focus", None))
+    say(session.descriptions.get(entity, graph.entities.descriptions[entity]) or "It has no description.")
+    left, right = st.columns([3, 2], gap="large")
+    with right:
+        _text(session, prediction, entity)
+        say("Closeness to the prototype", "heading")
+        members, others = PrototypeSimilarity.of(session.model, asked.relation).above(entity)
+        side = prediction.base.graph.side(asked.relation)
+        say(
+            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "
+            f"{others:.0%} of all other entities."
+        )
+    with left:
+        _why(session, prediction, entity)
+        say("Its neighbourhood", "heading")
+        count = sketches.neighbourhood(graph, entity, asked.entity)
+        say(f"{min(count, sketches.NEIGHBOURS)} of its {count:,} training facts.", "quiet")
+
+
+def _pin(session: Session, entity: int) -> None:
+    session.pins = (
+        [pin for pin in session.pins if pin != entity] if entity in session.pins else [*session.pins, entity][-2:]
+    )
+
+
+def _why(session: Session, prediction: Prediction, entity: int) -> None:
+    say("Why graph evidence lifts it", "heading")
+    if "evidence" not in session.model.entry.signals:
+        return say("This model has no graph evidence.", "quiet")
+    with st.spinner("Tracing paths…"):
+        reasons = reasons_for(session.model, prediction, entity)[:REASONS]
+    if not reasons:
+        used = prediction.weights.get("mu") and prediction.signal_scores["mu"][entity]
+        return say(
+            "No single path or similar fact stands out."
+            if used
+            else "It does not: this candidate gets nothing from it.",
+            "quiet",
+        )
+    if any(reason.edges for reason in reasons):
+        sketches.grounds(session.workspace.graph, prediction.scored.query.entity, entity, reasons)
+    say("\n".join(f"•  {reason.text}" for reason in reasons))
+    say(
+        "Solid lines are training facts; dashed ones come from text or likeness. Only evidence that the "
+        "ranker leaned on is listed.",
+        "quiet",
+    )
+
+
+def _text(session: Session, prediction: Prediction, entity: int) -> None:
+    say("What the cross-encoder read", "heading")
+    if "text" not in session.model.entry.signals:
+        return say("This model has no text signal.", "quiet")
+    if read := text_read(session.model, prediction, entity):
+        say("\n".join(read[0]), "quote")
+        say(f"It answered p = {read[1]:.3f}.")
+    else:
+        say("Nothing: it reads only the few leading candidates.", "quiet")
+    labels = session.workspace.graph.entities
+    ends = {prediction.scored.query.entity: "The query entity's description"} | {entity: "The candidate's description"}
+    with st.expander("Edit a description and rescore"), st.form(f"edit.{entity}", border=False):
+        typed = {
+            end: st.text_area(
+                label,
+                session.descriptions.get(end, labels.descriptions[end])[:LONGEST_DESCRIPTION],
+                max_chars=LONGEST_DESCRIPTION,
+            )
+            for end, label in ends.items()
+        }
+        st.caption("Only the cross-encoder reads the edit, and only for you.")
+        if st.form_submit_button("Rescore"):
+            edited = session.descriptions | typed
+            session.descriptions = {
+                end: text for end, text in edited.items() if text != labels.descriptions[end][:LONGEST_DESCRIPTION]
+            }
+            st.rerun()
+    if session.descriptions:
+        st.button("Undo my edits", on_click=session.descriptions.clear)
+
+
+def duel(session: Session, prediction: Prediction) -> None:
+    if len(session.pins) < 2:
+        return say(
+            f"{session.workspace.graph.entities.names[session.pins[0]]} is pinned. Pin another to compare them.",
+            "info",
+        )
+    winner, loser = sorted(map(prediction.candidate, session.pins), key=lambda found: -found.score)
+    say(f"Why {winner.name} beats {loser.name}, by {winner.score - loser.score:.2f}", "heading")
+    leads = [("Base model", winner.base_score - loser.base_score, colours.BASE)]
+    leads += [
+        (SIGNALS[name].title, value - loser.contributions[name], colours.SIGNAL[name])
+        for name, value in winner.contributions.items()
+    ]
+    bars(leads, f"for {loser.name}", f"for {winner.name}")
+    st.button("Unpin both", on_click=session.pins.clear)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from small import graph_of
+
+from kgcore.building.plan import Request, plan
+from kgcore.training import recipes
+from kgcore.training.settings import TrainingConfig, ValidationPoint
+
+
+def best_signals(held_out):
+    facts = np.random.default_rng(0).integers(500, size=(held_out + 1000, 3))
+    return plan(graph_of(facts[:1000], facts[1000:]), Request(recipe="best"), {}).signals
+
+
+@pytest.mark.parametrize(
+    ("figures", "chosen", "runs"),
+    [((0.3, 0.4, 0.2), 1, 2), ((0.3, 0.2, 0.4), 2, 3), ((0.3, 0.3, 0.2), 0, 3), ((0.3,), 0, 1)],
+)
+def test_validation_picks_a_trial_and_the_losing_side_is_not_run(figures, chosen, runs):
+    trials, ran = [TrainingConfig(dimensions=2, epochs=1, n3=index) for index in range(len(figures))], []
+
+    def train(settings):
+        ran.append(settings)
+        return None, (ValidationPoint(epoch=1, seconds=0, mrr=figures[int(settings.n3)], hits1=0),)
+
+    assert recipes.best_trial(trials, train)[0] is trials[chosen]
+    assert ran == trials[:runs]
+
+
+@pytest.mark.parametrize(
+    ("held_out", "k", "characters"), [(0, 10, 240), (4000, 10, 240), (8000, 5, 240), (20_000, 3, 120)]
+)
+def test_best_takes_every_signal_and_reads_less_where_much_is_held_out(held_out, k, characters):
+    signals = best_signals(held_out)
+    assert list(signals) == ["prototypes", "evidence", "text"]
+    assert (signals["text"].k, signals["text"].characters) == (k, characters)
+
+
+@pytest.mark.parametrize(("held_out", "decay"), [(0, 1), (2000, 1), (20_000, 0.1)])
+def test_best_decays_the_ranker_less_where_it_has_more_to_learn_from(held_out, decay):
+    assert best_signals(held_out)["evidence"].weight_decay == decay

@@ -1,0 +1,228 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import kgcore
+from kgcore.building.jobs import Job
+from kgcore.building.plan import Request
+from kgcore.building.stages import build
+from kgcore.errors import UserError
+from kgcore.rerank.weights import Weights
+from kgcore.storage.store import Store
+from kgcore.workspace.workspace import Workspace
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def whole(folder):
+    """Read every part of a workspace, and return its manifest."""
+    workspace = Workspace(folder)
+    for name in workspace.manifest.models:
+        assert (
+            len(
+                kgcore.open(folder, name).predict(
+                    head=workspace.graph.entities.ids[0], relation=workspace.graph.relations.ids[0]
+                )
+            )
+            == 10
+        )
+        assert workspace.model(name).results("test").ranks["base"].min() >= 1
+    return workspace.manifest
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "signals"),
+    [("workspace-v1", ["prototypes", "evidence"]), ("workspace-v1-text", ["prototypes", "evidence", "text"])],
+)
+def test_a_version_1_workspace_opens_whole(name, signals, monkeypatch):
+    monkeypatch.chdir(FIXTURES)  # where its encoder lies
+    lab = kgcore.open(FIXTURES / name)
+    expected = json.loads((FIXTURES / f"{name}.json").read_text())
+    assert list(whole(FIXTURES / name).models["complex"].signals) == signals
+    assert lab.evaluate().loc["reranked", "mrr"] == pytest.approx(expected["mrr"])
+    found = lab.predict(**expected["query"], preset="kept")
+    assert found["id"].tolist() == expected["ids"]
+    assert found["score"].tolist() == pytest.approx(expected["scores"], abs=0.02)
+    assert lab.table("reviews")["decision"].tolist() == ["accepted"]
+
+
+def test_a_full_disk_at_any_write_leaves_the_old_workspace_and_the_build_resumes(
+    graph, request_for, tmp_path, monkeypatch
+):
+    build(graph, tmp_path, request_for(["prototypes"]))
+    before, again, sync = whole(tmp_path), request_for(["prototypes"], seed=1, overwrite=True), os.fsync
+    for allowed in range(50):
+        left = iter(range(allowed))
+
+        def filling(file, left=left):
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            sync(file)
+
+        monkeypatch.setattr(os, "fsync", filling)
+        try:
+            build(graph, tmp_path, again)
+            break
+        except UserError as error:
+            assert "No space left" in str(error)
+            assert whole(tmp_path) == before
+    assert allowed > 3
+    assert whole(tmp_path).models["complex"].seed == 1
+    assert not [*tmp_path.rglob("*.partial"), *tmp_path.glob("work")]
+
+
+def test_a_killed_build_leaves_the_workspace_whole_and_resumes(copy, command):
+    before = whole(copy)
+    arguments = ["build", copy, "--out", copy, "--model=distmult", "--signals=none", "--map=pca"]
+    arguments += [
+        f"--set={setting}" for setting in ("epochs=80", "dimensions=16", "n3=0.02", "patience=99", "batch=128")
+    ]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "kgcore", *arguments],
+        env=os.environ | {"KGCORE_CHECKPOINT_SECONDS": "0"},
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        wait_for(lambda: list(copy.glob("work/*/*.checkpoint")))
+        process.send_signal(signal.SIGSTOP)
+        code, _, said = command(*arguments)
+        assert code == 1 and "Another build is writing" in said
+    finally:
+        process.kill()
+        process.wait()
+    assert whole(copy) == before
+    assert command(*arguments)[0] == 0
+    assert list(whole(copy).models) == ["complex", "distmult"]
+
+
+def test_a_background_job_can_be_cancelled_and_resumed(graph, request_for, tmp_path):
+    job = Job(tmp_path / "new")
+    job.start(graph, request_for([]))
+    job.cancel()
+    assert wait_for(lambda: (status := job.status()) and not status.active and status).state == "cancelled"
+    job.resume()
+    ended = wait_for(lambda: (status := job.status()) and not status.active and status)
+    assert (ended.state, len(ended.curve)) == ("done", 4)
+    assert list(whole(job.folder).models) == ["complex"]
+
+
+def test_nothing_is_overwritten_unasked(graph, copy, request_for, tmp_path):
+    before = whole(copy)
+    for other, request in [
+        (graph, request_for(seed=5)),
+        (graph, request_for(settings={"text.k": 2})),
+        (replace(graph, test=graph.test[1:]), request_for()),
+    ]:
+        with pytest.raises(UserError, match="--overwrite"):
+            build(other, copy, request)
+    (tmp_path / "mine" / "objects").mkdir(parents=True)
+    with pytest.raises(UserError, match="holds other files"):
+        build(graph, tmp_path / "mine", request_for(overwrite=True))
+    with pytest.raises(UserError, match="read-only"):
+        build(graph, Workspace("demo").store.folder, Request())
+    assert whole(copy) == before
+
+
+def test_building_again_adds_only_what_is_missing(graph, request_for, tmp_path):
+    stages = []
+    build(graph, tmp_path, request_for([]))
+    vectors = whole(tmp_path).models["complex"].vectors
+    build(graph, tmp_path, Request(signals=["prototypes"]), stages.append)
+    entry = whole(tmp_path).models["complex"]
+    assert (entry.vectors, list(entry.signals)) == (vectors, ["prototypes"])
+    assert stages and not any(step.stage.startswith("Training") for step in stages)
+
+
+def test_a_signal_that_must_be_fitted_again_stays_until_that_is_done(graph, request_for, tmp_path):
+    build(graph, tmp_path, request_for(["text"]))
+    published = set()
+    build(
+        graph,
+        tmp_path,
+        request_for(["prototypes"]),
+        lambda step: published.add(tuple(Store(tmp_path).manifest().models["complex"].signals)),
+    )
+    assert published == {("text",)}
+    assert list(whole(tmp_path).models["complex"].signals) == ["prototypes", "text"]
+
+
+def test_evidence_that_lacked_its_encoder_says_so_and_gets_it_later(graph, encoder, request_for, tmp_path):
+    request = request_for(["evidence"], settings={"evidence.encoder": str(tmp_path / "encoder")})
+    build(graph, tmp_path / "w", request)
+    assert "without sentence vectors" in whole(tmp_path / "w").models["complex"].signals["evidence"].notes[0]
+    shutil.copytree(encoder, tmp_path / "encoder")
+    build(graph, tmp_path / "w", replace(request, overwrite=True))
+    assert "text" in whole(tmp_path / "w").models["complex"].signals["evidence"].shared
+
+
+def test_the_base_model_can_be_explored_while_text_trains(graph, request_for, tmp_path):
+    seen = []
+
+    def look(step):
+        if step.stage == "Training the cross-encoder" and not seen:
+            seen.append(list(whole(tmp_path).models["complex"].signals))
+
+    build(
+        graph, tmp_path, request_for(["prototypes", "text"], model="complex", settings={"text.negatives": "base"}), look
+    )
+    assert seen == [["prototypes"]]
+
+
+def test_presets_and_reviews_survive_a_retraining_on_a_changed_graph(graph, copy, request_for):
+    workspace, fact = Workspace(copy), (graph.entities.ids[0], graph.relations.ids[0], graph.entities.ids[1])
+    workspace.presets.save("mine", Weights(shared={"beta": 0.5}))
+    workspace.reviews.decide(fact, "rejected")
+    with pytest.raises(UserError, match="exists"):
+        workspace.presets.save("mine", Weights())
+    build(replace(graph, train=graph.train[5:]), copy, request_for([], overwrite=True))
+    assert Workspace(copy).presets.all() == {"mine": Weights(shared={"beta": 0.5})}
+    assert Workspace(copy).reviews.all() == {fact: "rejected"}
+
+
+def test_every_damaged_or_missing_object_is_named(copy):
+    for path in sorted((copy / "objects").iterdir()):
+        content = path.read_bytes()
+        for damage in (lambda p=path, c=content: p.write_bytes(c[:-1] + bytes([c[-1] ^ 1])), path.unlink):
+            damage()
+            with pytest.raises(UserError, match=f"damaged: objects/{path.name}"):
+                whole(copy)
+                model = Workspace(copy).model()
+                model.reranker.signals["evidence"].warm_up()
+                model.score_query(0, 0)
+                model.map()
+        path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:40], "not JSON"),
+        (lambda text: '{"name": "a web app"}', "another program"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
+        (lambda text: text.replace('"vectors": "', '"vectors": "../../'), "models.complex.vectors"),
+    ],
+)
+def test_a_damaged_foreign_or_newer_manifest_is_refused_and_left_alone(graph, copy, change, message):
+    path = Store(copy).manifest_path
+    path.write_text(changed := change(path.read_text()))
+    for attempt in (lambda: Workspace(copy), lambda: build(graph, copy, Request(overwrite=True))):
+        with pytest.raises(UserError, match=message):
+            attempt()
+    assert path.read_text() == changed
