@@ -10,11 +10,11 @@ from benchmarks import peers
 from benchmarks.timing import Row, seconds
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
-from kgcore.models import MODELS
+from kgcore.models.registry import MODELS
 from kgcore.rerank.margins import rank_margins
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, tune
-from kgcore.signals.signal import QueryScores
+from kgcore.signals.scores import QueryScores
 from kgcore.signals.text import TextSignal, encoder
 from kgcore.storage.places import PAPERS_ONLY
 from kgcore.workspace.workspace import Workspace

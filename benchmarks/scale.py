@@ -15,10 +15,11 @@ from kgcore.data.graph import SPLITS
 from kgcore.data.load import load
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
-from kgcore.models import MODELS
+from kgcore.models.registry import MODELS
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.reranker import Reranker
-from kgcore.signals.signal import Base, Query
+from kgcore.signals.scores import Query
+from kgcore.signals.signal import Base
 from kgcore.training import recipes
 from kgcore.training.loop import train
 

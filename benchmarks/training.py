@@ -12,8 +12,8 @@ from benchmarks.timing import Row, seconds
 from kgcore.data.graph import Graph
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
-from kgcore.models import MODELS
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.registry import MODELS
 from kgcore.training import recipes
 from kgcore.training.batches import Batches
 from kgcore.training.hardware import product_dtype
@@ -30,7 +30,7 @@ def _plain(graph: Graph) -> Run:
     """fp32, one row for each fact and direction, a full softmax, 200 real dimensions, batch 500 and N3 0.05."""
     torch.manual_seed(0)
     entities, relations = (
-        torch.nn.Parameter(1e-3 * torch.randn(n, 200)) for n in (len(graph.entities), 2 * len(graph.relations))
+        torch.nn.Parameter(1e-3 * torch.randn(n, 200)) for n in (len(graph.entities), graph.directed_count)
     )
     optimizer, rows = torch.optim.Adagrad([entities, relations], lr=0.1), torch.tensor(graph.directed(graph.train))
     for _ in range(30):

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kgcore.analysis import asking, exports, reports
-from kgcore.analysis.explaining import reasons_for, text_read
 from kgcore.building import imported, stages
 from kgcore.building.plan import Request
 from kgcore.data import audit
@@ -76,15 +75,14 @@ class Lab:
         entity, directed = asking.query(self.graph, ends[0], relation, ends[1])
         config, position = self._config(choices), resolve(self.graph.entities, tail if asked == "tail" else head)
         prediction = config.predict(entity, directed, position)
-        found, read = prediction.candidate(position), text_read(config.model, prediction, position)
-        said = {"text": f"p = {read[1]:.3f} for: {' // '.join(read[0])}"} if read else {}
+        found = prediction.candidate(position)
+        explained = config.model.reranker.explain(prediction.scored, position)
         rows = [{"part": "base", "score": found.base_score, "detail": config.model.function.title}]
-        rows += [
-            {"part": name, "score": value, "detail": said.get(name, "")} for name, value in found.contributions.items()
-        ]
-        rows += [
-            {"part": f"reason: {r.kind}", "detail": r.text} for r in reasons_for(config.model, prediction, position)
-        ]
+        for name, explanation in explained.items():
+            detail = " // ".join([explanation.summary, *explanation.quote])
+            rows.append({"part": name, "score": found.contributions[name], "detail": detail})
+        for explanation in explained.values():
+            rows += [{"part": f"reason: {reason.kind}", "detail": reason.text} for reason in explanation.reasons]
         table = pd.DataFrame(rows)
         table.attrs = {
             "rank": found.rank,

@@ -1,8 +1,10 @@
-"""Numba, set up for the evidence kernels."""
+"""Numba, set up to cache what it compiles in the user's cache folder."""
 
 import os
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from kgcore.files import cache_folder
 
@@ -17,3 +19,8 @@ numba.config.reload_config()
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile once for each machine. Kernels let go of the interpreter, so that threads can share the cores."""
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def float_fields(*names: str) -> np.dtype:
+    """A record of fp32 values, so that a kernel sets each by its name."""
+    return np.dtype([(name, np.float32) for name in names])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from kgcore.rerank import calibration
-from kgcore.signals import SIGNAL_OF
+from kgcore.signals.registry import SIGNAL_OF
 from pages.sections.predict import details
 from pages.session import server
 from pages.session.state import current

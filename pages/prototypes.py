@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from kgcore.analysis.similarity import PrototypeSimilarity
-from kgcore.signals.signal import NO_ENTITIES
+from kgcore.signals.scores import NO_ENTITIES
 from pages.sections import prototypes
 from pages.widgets import querying
 from pages.widgets.frame import heading
@@ -67,7 +66,7 @@ with right, st.container(horizontal=True):
         label_visibility="collapsed",
     )
 directed = relation if side == "tail" else graph.inverse(relation)
-similarity = PrototypeSimilarity.of(model, directed, "top5" if variant == "top5" else "all")
+similarity = prototypes.similarity_of(model, directed, "top5" if variant == "top5" else "all")
 with left:
     candidates = (
         model.predict(querying.scores_of(session, query), session.weights).order(10)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kgcore.data.graph import Graph, Labels
-from kgcore.models import MODELS
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.registry import MODELS
 from kgcore.signals.signal import Base
 
 

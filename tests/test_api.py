@@ -12,7 +12,7 @@ import kgcore
 from kgcore.analysis import reports
 from kgcore.building.stages import build
 from kgcore.data.export import write_table
-from kgcore.models import MODELS
+from kgcore.models.registry import MODELS
 
 QUICK = {"signals": [], "map": "pca", "settings": {"epochs": 1, "dimensions": 4, "n3": 0}}
 

@@ -119,7 +119,7 @@ def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, 
 
 
 def test_the_browser_is_sent_every_candidate_that_any_weights_can_lift(model):
-    from kgcore.signals import WEIGHTS
+    from kgcore.signals.registry import WEIGHTS
 
     random = np.random.default_rng(0)
     for entity, relation, answer in model.graph.directed(model.graph.valid)[::40].tolist():

@@ -13,7 +13,7 @@ from kgcore.progress import Progress, silent
 from kgcore.rerank.discovery import Suggestion
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.weights import Weights
-from kgcore.signals import SIGNAL_OF
+from kgcore.signals.registry import SIGNAL_OF
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 

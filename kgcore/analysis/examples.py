@@ -19,7 +19,7 @@ def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
     rows, before, after = results.rows, results.ranks[BASE], results.ranks.get(variant, results.ranks[RERANKED])
     chosen = {"fixed": (before > 1) & (after == 1), "broke": (before == 1) & (after > 1), "unreached": after > FAR}
     # The move shows best when both its ends are on the board, and tail queries read like sentences.
-    clarity = -abs(np.maximum(before, after) - 7) - 4 * (rows[:, 1] >= len(model.graph.relations))
+    clarity = -abs(np.maximum(before, after) - 7) - 4 * (model.graph.asks_head(rows[:, 1]))
     # Where every signal helps, every slider has something to show.
     for label, ranks in results.ranks.items():
         clarity += 3 * (ranks < before) * (" alone" in label)

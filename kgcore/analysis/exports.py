@@ -7,10 +7,9 @@ import pandas as pd
 
 from kgcore.analysis import reports
 from kgcore.analysis.asking import RankingConfig, warn_of_missing
-from kgcore.analysis.explaining import best_reason
 from kgcore.errors import UserError
 from kgcore.rerank.discovery import Suggestion
-from kgcore.signals.signal import QueryScores
+from kgcore.signals.scores import QueryScores
 from kgcore.workspace.workspace import Workspace
 
 QUERY_COLUMNS = ["query entity", "query id", "relation", "asked"]
@@ -31,7 +30,7 @@ def predictions(config: RankingConfig, queries: Sequence[tuple[int, int]], top: 
         missing.update(scored.missing)
         probabilities = model.probabilities(scored, config.weights)
         about = [graph.entities.names[entity], graph.entities.ids[entity]]
-        about += [graph.relations.ids[relation % len(graph.relations)], model.reranker.base.graph.side(relation)]
+        about += [graph.relations.ids[graph.undirected(relation)], model.graph.side(relation)]
         return (entity, relation), [
             [*about, c.rank, c.name, c.id, c.base_rank, probabilities.get(c.entity, np.nan), c.score, c.base_score]
             + [c.contributions.get(name, 0.0) for name in signals]
@@ -39,7 +38,7 @@ def predictions(config: RankingConfig, queries: Sequence[tuple[int, int]], top: 
         ]
 
     rows = np.array([(*query, -1) for query in queries], np.int64).reshape(-1, 3)
-    found = dict(model.reranker.each(answers, rows, "train", signals, config.allowed, partial=True))
+    found = dict(model.reranker.each(answers, rows, "train", only=signals, allowed=config.allowed, partial=True))
     warn_of_missing(missing)
     columns = [*QUERY_COLUMNS, "rank", "name", "id", "base_rank", "probability", "score", "base_score", *signals]
     return pd.DataFrame([row for query in queries for row in found[query]], columns=columns)
@@ -49,9 +48,19 @@ def suggestions(workspace: Workspace, config: RankingConfig, found: Sequence[Sug
     rows = np.array([(each.entity, each.relation, each.candidate) for each in found], np.int64).reshape(-1, 3)
     table, decided = reports.facts(workspace.graph, rows), workspace.reviews.all()
     table.insert(3, "probability", np.array([each.probability for each in found], float))
-    table.insert(4, "reason", [best_reason(config.model, each, config.weights, config.allowed) for each in found])
+    table.insert(4, "reason", [_best_reason(config, each) for each in found])
     facts = zip(table["head id"], table["relation id"], table["tail id"], strict=True)
     return table.assign(decision=[decided.get(fact, "") for fact in facts])
+
+
+def _best_reason(config: RankingConfig, suggestion: Suggestion) -> str:
+    """In a line, or "" where the embeddings alone suggest it."""
+    reranker = config.model.reranker
+    scored = config.model.score_query(
+        suggestion.entity, suggestion.relation, allowed=config.allowed, only=reranker.quick_signals
+    )
+    explained = reranker.explain(scored, suggestion.candidate).values()
+    return next((reason.text for explanation in explained for reason in explanation.reasons), "")
 
 
 def reviews(workspace: Workspace) -> pd.DataFrame:

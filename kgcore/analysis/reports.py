@@ -39,21 +39,17 @@ def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
     """Each row's group under one of `BREAKDOWNS`."""
     if by not in BREAKDOWNS:
         raise UserError(f"There is no breakdown by {by!r}. Choose from: {', '.join(BREAKDOWNS)}.")
-    count, relations = len(graph.relations), rows[:, 1] % len(graph.relations)
+    count, relations = len(graph.relations), graph.undirected(rows[:, 1])
     if by == "relation":
-        names = pd.Series(list(graph.relations.names))
-        told_apart = names.where(
-            ~names.duplicated(keep=False), names + " (" + pd.Series(list(graph.relations.ids)) + ")"
-        )
-        return pd.Categorical(told_apart.to_numpy()[relations])
+        return pd.Categorical(np.array(graph.relations.distinct_names, object)[relations])
     if by == "direction":
-        return pd.Categorical.from_codes((rows[:, 1] >= count).astype(int), pd.Index(["tail", "head"]))
+        return pd.Categorical.from_codes(graph.asks_head(rows[:, 1]).astype(int), pd.Index(["tail", "head"]))
     if by == "relation kind":
         train = FilterIndex.up_to(graph, "train")
-        facts, askers = (
+        facts, entities = (
             np.bincount(keys // train.stride, minlength=2 * count) for keys in (train.keys, np.unique(train.keys))
         )
-        many = (facts > MANY * askers).astype(int)
+        many = (facts > MANY * entities).astype(int)
         return pd.Categorical.from_codes(
             (2 * many[count:] + many[:count])[relations], pd.Index(["1-1", "1-N", "N-1", "N-N"])
         )
@@ -82,16 +78,15 @@ def breakdown(graph: Graph, results: Results, by: str, metric: str = "mrr") -> p
 
 def facts(graph: Graph, rows: np.ndarray) -> pd.DataFrame:
     """Directed rows as the facts that they stand for, by id and by name, with the end that was asked for."""
-    asks_head = rows[:, 1] >= len(graph.relations)
-    ends = np.where(asks_head[:, None], rows[:, [2, 0]], rows[:, [0, 2]])
+    triples = graph.triples(rows)
     parts = {
-        "head": (graph.entities, ends[:, 0]),
-        "relation": (graph.relations, rows[:, 1] % len(graph.relations)),
-        "tail": (graph.entities, ends[:, 1]),
+        "head": (graph.entities, triples[:, 0]),
+        "relation": (graph.relations, triples[:, 1]),
+        "tail": (graph.entities, triples[:, 2]),
     }
     names = {role: [labels.names[i] for i in at.tolist()] for role, (labels, at) in parts.items()}
     ids = {f"{role} id": [labels.ids[i] for i in at.tolist()] for role, (labels, at) in parts.items()}
-    return pd.DataFrame(names | {"asked": np.where(asks_head, "head", "tail")} | ids)
+    return pd.DataFrame(names | {"asked": np.where(graph.asks_head(rows[:, 1]), "head", "tail")} | ids)
 
 
 def queries(graph: Graph, results: Results) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from kgcore.metrics.summary import query_ids, sample_queries
 from kgcore.rerank.margins import RankMargins, rank_margins
 from kgcore.rerank.tuning import POOL, TUNING_QUERIES, Tuner, blocks, grid, tune
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals import Weight
+from kgcore.signals.signal import Weight
 from kgcore.workspace.model import Model, held_out_rows
 
 # Rows × entities that exact figures may span. Beyond it they are of a sample.

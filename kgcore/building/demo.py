@@ -7,7 +7,7 @@ from kgcore.building.plan import Request
 from kgcore.building.stages import build
 from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
-from kgcore.signals import SIGNALS
+from kgcore.signals.registry import SIGNALS
 from kgcore.storage.places import PAPERS_ONLY
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")

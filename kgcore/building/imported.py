@@ -10,8 +10,8 @@ from kgcore.data.graph import Floats, Graph, Labels
 from kgcore.data.load import load
 from kgcore.data.options import ImportOptions
 from kgcore.errors import UserError
-from kgcore.models import score_function
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.registry import score_function
 
 if TYPE_CHECKING:
     import pandas as pd

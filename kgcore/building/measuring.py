@@ -1,5 +1,7 @@
 """The stage of a build that tunes a model's variants, ranks the held-out facts under each, and calibrates."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kgcore.data.graph import SPLITS, Split
@@ -87,6 +89,4 @@ def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> A
         for split, found in seen.items():
             probabilities = probability(coefficients, found.features[found.first])
             arrays[f"reliability.{split}"] = reliability(probabilities, found.happened[found.first])
-    for signal in reranker.signals.values():
-        signal.building = False
-    return arrays | FactDiscovery(reranker).calibrate(tuned, progress)
+    return arrays | FactDiscovery(replace(reranker, keep=False)).calibrate(tuned, progress)

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
-from kgcore.models import score_function
+from kgcore.models.registry import score_function
 from kgcore.rerank.tuning import Tuner
-from kgcore.signals import SIGNALS
+from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Settings
 from kgcore.storage.manifest import ModelEntry
 from kgcore.training import recipes
@@ -120,9 +120,7 @@ def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Pl
 
 
 def default_signals(recipe: Recipe, function: str) -> list[str]:
-    if recipe == "paper":
-        return {"distance": ["text"], "product": ["prototypes"]}.get(score_function(function).family, [])
-    return list(SIGNALS) if recipe == "best" else ["prototypes", "evidence"]
+    return [name for name, kind in SIGNALS.items() if kind.is_default(recipe, score_function(function))]
 
 
 def _signal_names(given: Sequence[str] | None, recipe: Recipe, function: str) -> list[str]:

@@ -16,12 +16,12 @@ from kgcore.building.plan import Plan, Request, plan
 from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
-from kgcore.models import score_function
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.registry import score_function
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_temperature
 from kgcore.rerank.reranker import Reranker
-from kgcore.signals import SIGNALS
+from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import FitContext, Settings, Signal, SignalState, Unavailable, digest
 from kgcore.storage.graphs import save_graph
 from kgcore.storage.manifest import Manifest, ModelEntry, SignalEntry
@@ -118,7 +118,7 @@ class _Builder:
                 )
         for name, settings in todo.signals.items():
             # What is ready can be explored while a slow signal trains.
-            if outdated and not self.replaces and SIGNALS[name].slow:
+            if outdated and not self.replaces and SIGNALS[name].slow_to_fit:
                 self._measure(calibrate=False)
             with self._timed(name):
                 self._fit(name, settings)
@@ -180,9 +180,7 @@ class _Builder:
 
     @property
     def _reranker(self) -> Reranker:
-        for signal in self.signals.values():
-            signal.building = True
-        return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals})
+        return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals}, keep=True)
 
     def _fit(self, name: str, settings: Settings) -> None:
         def reference() -> dict[str, Any]:
@@ -198,15 +196,19 @@ class _Builder:
             shared, frozen, self.notes[name] = _from_array(arrays.pop("about"))
             self.signals[name] = kind(self.base, settings, SignalState(arrays, shared, frozen), self.artifacts)
             return
+        if obstacle := kind.obstacle(self.graph):
+            return self._update(notes=(*self.entry.notes, obstacle))
         try:
-            self.signals[name], self.notes[name] = kind.fit(fitting, settings), fitting.notes
+            self.signals[name], self.notes[name] = kind.fit(fitting, settings), fitting.lacking
         except Unavailable as error:
-            if name in self.entry.signals or (not error.lasting and self.request.signals is not None):
+            if name in self.entry.signals or self.request.signals is not None:
                 raise
             self._update(notes=(*self.entry.notes, str(error)))
             return
         fitted = self.signals[name].saved()
-        self.artifacts.put(key, fitted.arrays | {"about": _as_array([fitted.shared, fitted.reference, fitting.notes])})
+        self.artifacts.put(
+            key, fitted.arrays | {"about": _as_array([fitted.shared, fitted.reference, fitting.lacking])}
+        )
 
     def _measure(self, calibrate: bool = True) -> None:
         with self._timed("tuning"):

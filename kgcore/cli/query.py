@@ -160,7 +160,7 @@ def evaluate(
         return _deliver(breakdown(opened.graph, results, by), "groups", None, False, json)
     if not json:
         return show_metrics(results)
-    asks_head = results.rows[:, 1] >= len(opened.graph.relations)
+    asks_head = opened.graph.asks_head(results.rows[:, 1])
     figures = {
         label: summarise(ranks)
         | {side: summarise(ranks[own]) for side, own in (("head", asks_head), ("tail", ~asks_head)) if own.any()}

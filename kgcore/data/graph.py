@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,14 @@ class Labels:
     @cached_property
     def position(self) -> dict[str, int]:
         return {id_: index for index, id_ in enumerate(self.ids)}
+
+    @cached_property
+    def distinct_names(self) -> list[str]:
+        """The names, with their ids added to those of namesakes."""
+        counts = Counter(self.names)
+        return [
+            name if counts[name] == 1 else f"{name} ({id_})" for id_, name in zip(self.ids, self.names, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

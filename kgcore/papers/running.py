@@ -95,7 +95,7 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
 def _record(name: str, row: Row, model: Model, run: Run) -> Record:
     results, checks = model.results("test"), Workspace(model.artifacts.store.folder).model(row.model).entry.checks
     before, after = results.ranks[BASE], results.ranks[RERANKED if row.signal else BASE]
-    queries, asks_head = query_ids(results.rows), results.rows[:, 1] >= len(model.graph.relations)
+    queries, asks_head = query_ids(results.rows), model.graph.asks_head(results.rows[:, 1])
     sides = {"head": asks_head, "tail": ~asks_head, "both": np.ones(len(queries), bool)}
     measures = [(metric, sides[side]) for metric, side in TABLES[name].measures]
     figures = [estimate(credit(after[own], metric), queries[own]) for metric, own in measures]

@@ -13,7 +13,7 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import QueryScores
+from kgcore.signals.scores import QueryScores
 
 EVENT = (
     "how likely a candidate is to be a held-out fact, for a query that is known to have at least one. "
@@ -98,7 +98,7 @@ def outcomes(reranker: Reranker, weights: Weights, rows: Ints, progress: Progres
         queries = np.tile(rows[askers[0], :2], (len(best), 1))
         return queries, features, among(best, np.sort(rows[askers, 2])), np.arange(len(best)) == 0
 
-    found = reranker.each(one, rows, "train", weights.signals(), progress=progress, stage="Calibrating")
+    found = reranker.each(one, rows, "train", only=weights.signals(), progress=progress, stage="Calibrating")
     return Outcomes(*map(np.concatenate, zip(*found, strict=True)))
 
 

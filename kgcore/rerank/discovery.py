@@ -13,7 +13,8 @@ from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import fit_logistic, leaders, outcomes, probability
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Arrays, QueryScores
+from kgcore.signals.scores import QueryScores
+from kgcore.signals.signal import Arrays
 
 EVENT = (
     "the share of suggestions like this one that turned out to be validation facts. Known facts are left out here, so "
@@ -35,11 +36,6 @@ def _observed(fitted: np.ndarray, happened: np.ndarray, shares: np.ndarray) -> n
     group = np.minimum(np.cumsum(happened[order]) // HITS_A_POINT, max(0, happened.sum() // HITS_A_POINT - 1))
     weight, level, share = (np.bincount(group, (shares * values)[order])[::-1] for values in (1, fitted, happened))
     return np.array([[0, *level / weight], [0, *np.maximum.accumulate(share / weight)]])
-
-
-def without_text(weights: Weights) -> Weights:
-    """A search asks thousands of new queries, which the cross-encoder cannot read in good time."""
-    return weights.edited(Weights(shared={"lambda": 0}))
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ class FactDiscovery:
         from scipy.sparse import csr_array
 
         graph = self.reranker.base.graph
-        rows, shape = graph.directed(graph.train), (len(graph.entities), 2 * len(graph.relations))
+        rows, shape = graph.directed(graph.train), (len(graph.entities), graph.directed_count)
         counts = csr_array((np.ones(len(rows), np.float32), (rows[:, 0], rows[:, 1])), shape=shape)
         has = (counts > 0).astype(np.float32)
         holders = has.sum(0)
@@ -88,7 +84,7 @@ class FactDiscovery:
     def population(self, entities: Ints, relations: Ints | None = None) -> tuple[Ints, Floats]:
         """The (entity, directed relation) queries worth asking, and a rough prior that each lacks an answer."""
         graph, found = self.reranker.base.graph, []
-        asked = np.zeros(2 * len(graph.relations), bool)
+        asked = np.zeros(graph.directed_count, bool)
         asked[slice(None) if relations is None else relations] = True
         for part in np.array_split(entities, 1 + len(entities) * len(asked) // 1_000_000):
             suits, answers = self.suitability(part)
@@ -119,7 +115,10 @@ class FactDiscovery:
         cases, controls = queries[has_answer], queries[~has_answer]
         answered = valid[np.isin(query_ids(valid), query_ids(cases[:CASES]))]
         unanswered = np.column_stack([controls[:CASES], np.full(len(controls[:CASES]), -1)])
-        parts = [outcomes(self.reranker, without_text(weights), rows, progress) for rows in (answered, unanswered)]
+        parts = [
+            outcomes(self.reranker, weights.only(self.reranker.quick_signals), rows, progress)
+            for rows in (answered, unanswered)
+        ]
         features = np.vstack([np.hstack([part.features, self._context(part.queries)]) for part in parts])
         shares = np.repeat([max(1, len(pool) / CASES) for pool in (cases, controls)], [len(p.first) for p in parts])
         happened = np.concatenate([part.happened for part in parts])
@@ -137,7 +136,7 @@ class FactDiscovery:
         progress: Progress = silent,
     ) -> list[Suggestion]:
         """The queries' leaders that are in no split, strongest first. A fact found from both ends stands once."""
-        reranker, weights = self.reranker, without_text(weights)
+        reranker, weights = self.reranker, weights.only(self.reranker.quick_signals)
         context, known = self._context(queries), reranker.known("test")
         coefficients, curve = calibration.get("discovery"), calibration.get("discovery.curve")
 
@@ -162,7 +161,9 @@ class FactDiscovery:
             ]
 
         rows = np.column_stack([queries, np.full(len(queries), -1)])
-        found = reranker.each(one, rows, "train", weights.signals(), allowed, progress, "Searching")
+        found = reranker.each(
+            one, rows, "train", only=weights.signals(), allowed=allowed, progress=progress, stage="Searching"
+        )
         distinct: dict[tuple[int, int, int], Suggestion] = {}
         for each in sorted((each for own in found for each in own), key=lambda each: -each.strength):
             distinct.setdefault(reranker.base.graph.triple(each.entity, each.relation, each.candidate), each)

@@ -10,8 +10,8 @@ from kgcore.data.graph import Floats, Ints, Split
 from kgcore.metrics.ranks import Ranks, rank_from, top
 from kgcore.progress import Progress, silent
 from kgcore.rerank.reranker import Reranker
-from kgcore.signals import WEIGHTS
-from kgcore.signals.signal import QueryScores
+from kgcore.signals.registry import WEIGHTS
+from kgcore.signals.scores import QueryScores
 
 GRID_VALUES = 1 << 23
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import rank, top
-from kgcore.signals import SIGNAL_OF, WEIGHTS
-from kgcore.signals.signal import Base, QueryScores
+from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
+from kgcore.signals.scores import QueryScores
+from kgcore.signals.signal import Base
 
 FactStatus = Literal["known", "held out", "new"]
 
@@ -46,8 +47,7 @@ class Prediction:
 
     @property
     def answer(self) -> int | None:
-        targets = self.scored.query.targets
-        return int(targets[0]) if len(targets) else None
+        return self.scored.query.answer
 
     @cached_property
     def unranked(self) -> Ints:

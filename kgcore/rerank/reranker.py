@@ -1,4 +1,4 @@
-"""A base model with its signals. Pages, the command line, the tuner and the metrics all get their sheets here."""
+"""A base model with its signals. Pages, the command line, the tuner and the metrics all get their scores here."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,10 @@ from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch, Ranks, query_batches, rank
 from kgcore.progress import Progress, Step, silent
 from kgcore.rerank.weights import Weights
-from kgcore.signals.signal import Base, Query, QueryScores, Reference, Signal, Unavailable
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.registry import SIGNAL_OF
+from kgcore.signals.scores import Query, QueryScores
+from kgcore.signals.signal import Base, Reference, Signal, Unavailable
 from kgcore.threads import in_threads
 
 Result = TypeVar("Result")
@@ -23,61 +26,77 @@ class Reranker:
     base: Base
     signals: dict[str, Signal] = field(default_factory=dict)
     """In the order of `SIGNALS`."""
+    absent: Collection[str] = ()
+    """Signals that the model was built with, and that are not installed here."""
+    keep: bool = False
+    """Whether signals should save what they compute for `each`, as in a build."""
 
     def known(self, last: Split) -> FilterIndex:
         return FilterIndex.up_to(self.base.graph, last)
 
     def values(self, weights: Weights, relation: int) -> dict[str, float]:
         """The weights that apply to a directed relation."""
-        ids = self.base.graph.relations.ids
-        return weights.of(ids[relation % len(ids)])
+        graph = self.base.graph
+        return weights.of(graph.relations.ids[graph.undirected(relation)])
 
     @cached_property
     def references(self) -> dict[str, Weights]:
         """For each signal, the frozen weights of the ranking that its shortlist comes from."""
-        return {name: Weights.read(signal.state.reference or {}) for name, signal in self.signals.items()}
+        return {name: Weights.model_validate(signal.state.reference or {}) for name, signal in self.signals.items()}
 
     def _scorer(self, weights: Weights) -> Reference:
         return lambda scored: scored.scores(self.values(weights, scored.query.relation))
 
     def score_queries(
-        self, questions: Sequence[Query], only: Collection[str] | None = None, partial: bool = False
+        self, queries: Sequence[Query], only: Collection[str] | None = None, partial: bool = False
     ) -> list[QueryScores]:
-        """With the columns of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
-        entities, relations = np.array([(query.entity, query.relation) for query in questions]).T
-        batch_scores = list(map(QueryScores, questions, self.base.scores(entities, relations)))
+        """With the scores of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
+        entities, relations = np.array([(query.entity, query.relation) for query in queries]).T
+        batch = list(map(QueryScores, queries, self.base.scores(entities, relations)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
+        missing = {name: f"The signal {name!r} is not installed here." for name in self.absent}
         for name, signal in self.signals.items():
-            if name not in needed:
-                continue
-            try:
-                signal.fill(batch_scores, self._scorer(self.references[name]))
-            except Unavailable as error:
-                if not partial:
-                    raise
-                for scored in batch_scores:
-                    scored.missing[name] = str(error)
-        return batch_scores
+            if name in needed:
+                try:
+                    signal.fill(batch, self._scorer(self.references[name]))
+                except Unavailable as error:
+                    missing[name] = str(error)
+        if missing and not partial:
+            raise Unavailable(" ".join(missing.values()))
+        for scored in batch:
+            scored.missing.update(missing)
+        return batch
+
+    def explain(
+        self, scored: QueryScores, candidate: int, only: Collection[str] | None = None
+    ) -> dict[str, Explanation]:
+        """By signal, of those that scored the query."""
+        filled = {SIGNAL_OF[key] for key in scored.signal_scores}.intersection(self.signals if only is None else only)
+        return {name: signal.explain(scored, candidate) for name, signal in self.signals.items() if name in filled}
+
+    @property
+    def quick_signals(self) -> set[str]:
+        return {name for name, signal in self.signals.items() if not signal.slow_to_score}
 
     def each(
         self,
         work: Callable[[QueryScores, Ints], Result],
         rows: Ints,
         last: Split,
+        *,
         only: Collection[str] | None = None,
         allowed: Mask | None = None,
+        partial: bool = False,
         progress: Progress = silent,
         stage: str = "",
-        partial: bool = False,
     ) -> Iterator[Result]:
-        """`work(sheet, indices of its rows)` for each distinct query of `rows`, filtered by the splits up to `last`."""
+        """`work(scores, indices of its rows)` for each distinct query of `rows`, filtered by splits up to `last`."""
         known = self.known(last)
 
         def one_batch(batch: QueryBatch) -> list[Result]:
-            return list(
-                map(work, self.score_queries(Query.of_batch(batch, rows, known, allowed), only, partial), batch.rows)
-            )
+            queries = Query.of_batch(batch, rows, known, allowed=allowed, keep=self.keep)
+            return list(map(work, self.score_queries(queries, only, partial), batch.rows))
 
         batches = list(query_batches(rows, known.stride))
         for done, results in enumerate(in_threads(one_batch, batches), 1):
@@ -103,5 +122,6 @@ class Reranker:
                     target[index] = rank(scored.scores(values, answer), answer, query.filtered)
 
         only = {name for weights in weightings for name in weights.signals()}
-        list(self.each(rank_query, rows, last, only, allowed, progress, f"Ranking the {last} queries"))
+        stage = f"Ranking the {last} queries"
+        list(self.each(rank_query, rows, last, only=only, allowed=allowed, progress=progress, stage=stage))
         return ranks

@@ -1,6 +1,7 @@
 """Choosing weights on validation queries: cautiously by default, or by the prototype paper's grid."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
@@ -11,7 +12,8 @@ from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import Z95, credit, estimate, fold_of, query_ids
 from kgcore.rerank.margins import RankMargins
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals import SIGNALS, Weight
+from kgcore.signals.registry import SIGNALS
+from kgcore.signals.signal import Weight
 from kgcore.threads import in_threads
 
 Tuner = Literal["cautious", "paper"]
@@ -44,7 +46,7 @@ def grid(block: Sequence[Weight]) -> dict[str, np.ndarray]:
 def tune(
     graph: Graph,
     rows: Ints,
-    rank_margins: Sequence[RankMargins],
+    margins: Sequence[RankMargins],
     signals: Collection[str],
     tuner: Tuner = "cautious",
     held: Weights | None = None,
@@ -53,38 +55,81 @@ def tune(
 
     Given `held` weights, only those that each relation has its own of are searched.
     """
-    weights, order = held or ZERO, [block for block in blocks(signals) if held is None or block[0].side]
+    order = [block for block in blocks(signals) if held is None or block[0].side]
     shared = [block for block in order if block[0].side is None]
-    for block in order + (shared if len(order) > 1 else []) + (shared if len(shared) > 1 else []):
-        weights = weights.edited(_search(graph, rows, rank_margins, block, weights, tuner))
+    # A shared weight is searched again once another block has moved, and once more if shared blocks can trade off.
+    rounds = order + shared * ((len(order) > 1) + (len(shared) > 1))
+    metric, choose = ("hits@1", _choose_as_the_paper) if tuner == "paper" else ("mrr", _choose_cautiously)
+    weights = held or ZERO
+    for block in rounds:
+        if movable := [own for own in margins if block[0].key in own.keys]:
+            search = _GridSearch.run(graph, rows, movable, block=block, held=weights, metric=metric)
+            weights = weights.edited(choose(search))
     return weights
 
 
-def _search(
-    graph: Graph, rows: Ints, rank_margins: Sequence[RankMargins], block: Sequence[Weight], held: Weights, tuner: Tuner
-) -> Weights:
-    points, own = grid(block), [margins for margins in rank_margins if block[0].key in margins.keys]
-    ids = [graph.relations.ids[margins.relation % len(graph.relations)] for margins in own]
+@dataclass(frozen=True, eq=False)
+class _GridSearch:
+    """What each point of a block's grid gains over zero, on each row that the block can move."""
 
-    def gains_of(index: int) -> Ranks:
-        credits = credit(own[index].ranks(held.of(ids[index]), points), "hits@1" if tuner == "paper" else "mrr")
-        return credits - credits[0]
+    points: dict[str, np.ndarray]
+    gains: Ranks
+    """[points, rows]"""
+    queries: Ints
+    """[rows]"""
+    group: Ints
+    """[rows] the index in `relation_ids`, or 0 throughout where all relations share the block's weights."""
+    relation_ids: list[str]
 
-    def at(point: int) -> dict[str, float]:
-        return {key: float(values[point]) for key, values in points.items()}
+    @classmethod
+    def run(
+        cls,
+        graph: Graph,
+        rows: Ints,
+        margins: Sequence[RankMargins],
+        *,
+        block: Sequence[Weight],
+        held: Weights,
+        metric: str,
+    ) -> "_GridSearch":
+        points = grid(block)
+        ids = [graph.relations.ids[graph.undirected(own.relation)] for own in margins]
 
-    if not own:
-        return ZERO
-    gains = np.concatenate(list(in_threads(gains_of, range(len(own)))), axis=1)
-    group = np.repeat(np.arange(len(own)) if block[0].side else np.zeros(len(own), int), [len(c.rows) for c in own])
-    queries = query_ids(rows[np.concatenate([margins.rows for margins in own])])
-    shrinkage = 0.0 if tuner == "paper" else _shrinkage(gains, group, queries)
-    if shrinkage is None:
-        return Weights(shared=at(0))
-    overall = 0 if tuner == "paper" and block[0].side else int(gains.sum(1).argmax())
-    best = _best(gains, group, np.ones(len(group), bool), shrinkage)
-    relations = {id_: at(point) for id_, point in zip(ids, best, strict=False) if block[0].side and point != overall}
-    return Weights(shared=at(overall), relations=relations)
+        def gains_of(index: int) -> Ranks:
+            credits = credit(margins[index].ranks(held.of(ids[index]), points), metric)
+            return credits - credits[0]
+
+        by_relation = block[0].side is not None
+        return cls(
+            points=points,
+            gains=np.concatenate(list(in_threads(gains_of, range(len(margins)))), axis=1),
+            queries=query_ids(rows[np.concatenate([own.rows for own in margins])]),
+            group=np.repeat(np.arange(len(margins)) * by_relation, [len(own.rows) for own in margins]),
+            relation_ids=ids if by_relation else [],
+        )
+
+    @property
+    def best_overall(self) -> int:
+        return int(self.gains.sum(1).argmax())
+
+    def at(self, point: int) -> dict[str, float]:
+        return {key: float(values[point]) for key, values in self.points.items()}
+
+    def weights(self, shared: int, shrinkage: float) -> Weights:
+        """The point `shared`, and beside it each relation's own best point where that differs."""
+        best = _best(self.gains, self.group, np.ones(len(self.group), bool), shrinkage)
+        own = {id_: self.at(point) for id_, point in zip(self.relation_ids, best, strict=False) if point != shared}
+        return Weights(shared=self.at(shared), relations=own)
+
+
+def _choose_as_the_paper(search: _GridSearch) -> Weights:
+    """Each relation takes its own best point, and one with no validation query stays at zero."""
+    return search.weights(0 if search.relation_ids else search.best_overall, shrinkage=0)
+
+
+def _choose_cautiously(search: _GridSearch) -> Weights:
+    shrinkage = _shrinkage(search.gains, search.group, search.queries)
+    return Weights(shared=search.at(0)) if shrinkage is None else search.weights(search.best_overall, shrinkage)
 
 
 def _best(gains: Ranks, group: Ints, used: np.ndarray, shrinkage: float) -> Ints:

@@ -1,11 +1,12 @@
 """The weights of the sum: one value each, and for the prototypes' one for each relation."""
 
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from kgcore.errors import UserError
-from kgcore.signals import SIGNAL_OF, WEIGHTS
+from kgcore.errors import UserError, first_problem
+from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS
 
 Values = dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]]
 
@@ -18,28 +19,38 @@ class Weights(BaseModel):
     shared: Values = {}
     relations: dict[str, Values] = {}
 
-    @field_validator("shared", "relations")
-    @classmethod
-    def _on_their_sliders(cls, given: dict[str, Any], info: Any) -> dict[str, Any]:
-        for values in [given] if info.field_name == "shared" else given.values():
-            for key, value in values.items():
-                if key not in WEIGHTS:
-                    raise ValueError(f"there is no weight called {key!r}; choose from {', '.join(WEIGHTS)}")
-                if value > WEIGHTS[key].most:
-                    raise ValueError(f"{key} must lie between 0 and {WEIGHTS[key].most:g}")
-        return given
-
     @classmethod
     def read(cls, source: str | bytes | dict[str, Any]) -> "Weights":
-        """From JSON or a dictionary that a user gave."""
+        """From JSON or a dictionary that a user gave. Each weight must exist, and lie on its slider."""
         try:
-            return cls.model_validate(source) if isinstance(source, dict) else cls.model_validate_json(source)
+            weights = cls.model_validate(source) if isinstance(source, dict) else cls.model_validate_json(source)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            raise UserError(
-                f"These weights cannot be used ({where or 'top level'}: {first['msg'].removeprefix('Value error, ')})."
-            ) from None
+            raise UserError(f"These weights cannot be used ({first_problem(error)}).") from None
+        for key, value in weights._items():
+            if key not in WEIGHTS:
+                raise UserError(
+                    f"These weights cannot be used: there is no weight called {key!r}, only {', '.join(WEIGHTS)}."
+                )
+            if value > WEIGHTS[key].most:
+                raise UserError(f"These weights cannot be used: {key} must lie between 0 and {WEIGHTS[key].most:g}.")
+        return weights
+
+    def _items(self) -> Iterator[tuple[str, float]]:
+        for values in (self.shared, *self.relations.values()):
+            yield from values.items()
+
+    def only(self, signals: Collection[str]) -> "Weights":
+        """Without the weights of any other signal."""
+
+        def kept(values: Values) -> Values:
+            return {key: value for key, value in values.items() if SIGNAL_OF.get(key) in signals}
+
+        relations = {id_: own for id_, values in self.relations.items() if (own := kept(values))}
+        return Weights.model_construct(shared=kept(self.shared), relations=relations)
+
+    def installed(self) -> "Weights":
+        """Saved weights may belong to a signal that is not installed here."""
+        return self.only(SIGNALS)
 
     def of(self, relation_id: str) -> dict[str, float]:
         return self.shared | self.relations.get(relation_id, {})
@@ -56,7 +67,7 @@ class Weights(BaseModel):
 
     def signals(self) -> set[str]:
         """Those with a weight above zero somewhere."""
-        return {SIGNAL_OF[key] for values in (self.shared, *self.relations.values()) for key, v in values.items() if v}
+        return {SIGNAL_OF[key] for key, value in self._items() if value and key in SIGNAL_OF}
 
 
 ZERO = Weights()

@@ -1,16 +1,1 @@
-"""The signals that rerank a base model. A new one is a file here and a line in `SIGNALS`."""
-
-from kgcore.signals.evidence import Evidence
-from kgcore.signals.prototypes import Prototypes
-from kgcore.signals.signal import Signal, Weight
-from kgcore.signals.text import TextSignal
-
-# In the order of fitting: a signal may take its shortlist from those before it.
-SIGNALS: dict[str, type[Signal]] = {
-    "prototypes": Prototypes,
-    "evidence": Evidence,
-    "text": TextSignal,
-}
-
-WEIGHTS: dict[str, Weight] = {weight.key: weight for signal in SIGNALS.values() for weight in signal.weights}
-SIGNAL_OF: dict[str, str] = {weight.key: name for name, signal in SIGNALS.items() for weight in signal.weights}
+"""The signals that rerank a base model. `signal.py` says what one is, and `registry.py` lists them."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgcore.data.graph import Ints
+from kgcore.data.graph import Graph, Ints
 from kgcore.signals.signal import Unavailable
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -16,6 +16,15 @@ REVISIONS = {
     SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
+# Of the default encoders.
+OPERATIONS_A_TOKEN = 2.6e7
+CHARACTERS_A_TOKEN = 4.5
+
+
+def description_tokens(graph: Graph) -> float:
+    """Roughly, of an entity's description."""
+    sample = graph.entities.descriptions[:: 1 + len(graph.entities) // 1000]
+    return float(np.mean([len(text) for text in sample])) / CHARACTERS_A_TOKEN
 
 
 def is_downloaded(name: str, revision: str | None) -> bool:
@@ -71,13 +80,5 @@ def by_length(lengths: Sequence[int], device: str) -> Iterator[Ints]:
 
 def padded(tokenizer: Any, encoded: Any, rows: Ints, device: str) -> dict[str, Any]:
     """The given rows of a tokenizer's output as tensors."""
-    import torch
-
-    longest = max(len(encoded["input_ids"][row]) for row in rows)
-    batch = {}
-    for name, column in encoded.items():
-        array = np.full((len(rows), longest), tokenizer.pad_token_id if name == "input_ids" else 0, np.int64)
-        for target, row in zip(array, rows, strict=True):
-            target[: len(column[row])] = column[row]
-        batch[name] = torch.as_tensor(array, device=device)
-    return batch
+    chosen = {name: [column[row] for row in rows] for name, column in encoded.items()}
+    return dict(tokenizer.pad(chosen, padding_side="right", return_tensors="pt").to(device))

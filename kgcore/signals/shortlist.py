@@ -6,7 +6,7 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints, among
 from kgcore.metrics.ranks import top
-from kgcore.signals.signal import Query
+from kgcore.signals.scores import Query
 
 
 def reference_order(scores: Floats, query: Query, train: Ints, k: int) -> Ints:

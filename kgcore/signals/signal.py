@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,27 +12,21 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from kgcore.data.graph import Floats, Graph, Ints, Mask, Side
+from kgcore.data.graph import Floats, Graph, Ints, Side
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
-from kgcore.metrics.ranks import QueryBatch
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, silent
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.scores import QueryScores
 
 Arrays = dict[str, np.ndarray]
-NO_ENTITIES: Ints = np.empty(0, np.int64)
 ORPHAN_GAP = 100
 
 
 class Unavailable(UserError):
-    """A signal cannot be fitted or computed here. The other signals still can.
-
-    It is `lasting` where the cause lies in the graph, so that trying again cannot help.
-    """
-
-    def __init__(self, message: str, lasting: bool = False) -> None:
-        super().__init__(message)
-        self.lasting = lasting
+    """A signal cannot be fitted or computed just now, as when a download fails. The other signals still can."""
 
 
 @dataclass(frozen=True)
@@ -49,78 +43,6 @@ class Weight:
     @property
     def most(self) -> float:
         return self.grid[-1]
-
-
-@dataclass(frozen=True, eq=False)
-class Query:
-    """An entity and a directed relation, and who competes to answer them."""
-
-    entity: int
-    relation: int
-    filtered: Ints
-    """Known answers, sorted, which are nobody's rivals. Those of train are always among them."""
-    targets: Ints = field(default_factory=lambda: NO_ENTITIES)
-    """Answers whose own ranks are asked for, sorted. Though filtered, each may earn a place on a shortlist."""
-    allowed: Mask | None = None
-    descriptions: Mapping[int, str] = field(default_factory=dict)
-    """Edited text, for the cross-encoder to read in place of the graph's."""
-
-    @classmethod
-    def of_batch(cls, batch: QueryBatch, rows: Ints, known: FilterIndex, allowed: Mask | None = None) -> list["Query"]:
-        """Each query of a batch, wanting the answers of its rows."""
-        return [
-            cls(entity, relation, known.answers(entity, relation), np.sort(rows[askers, 2]), allowed)
-            for entity, relation, askers in zip(
-                batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True
-            )
-        ]
-
-
-@dataclass(frozen=True, eq=False)
-class SignalScores:
-    """Values in the base score's units: of every entity, or of a shortlist's `entities` and zero elsewhere."""
-
-    values: Floats
-    entities: Ints | None = None
-    last: int | None = None
-    """The position of the rival that gives up its place when the ranked answer is on the shortlist."""
-
-    def given(self, answer: int | None) -> "SignalScores":
-        """The column as it stands when `answer` competes too."""
-        if self.last is None or self.entities is None or answer is None or not (self.entities == answer).any():
-            return self
-        return SignalScores(self.values[: self.last], self.entities[: self.last])
-
-    def add_to(self, scores: Floats, weight: float) -> None:
-        scores[slice(None) if self.entities is None else self.entities] += np.float32(weight) * self.values
-
-    def dense(self, count: int) -> Floats:
-        if self.entities is None:
-            return self.values
-        values = np.zeros(count, np.float32)
-        values[self.entities] = self.values
-        return values
-
-
-@dataclass(frozen=True, eq=False)
-class QueryScores:
-    """All that the sum needs for one question. Weights that cannot change its order have no column."""
-
-    query: Query
-    base: Floats
-    signal_scores: dict[str, SignalScores] = field(default_factory=dict)
-    missing: dict[str, str] = field(default_factory=dict)
-    """Why a signal could not be computed, by its name."""
-
-    def scores(self, weights: Mapping[str, float], answer: int | None = None) -> Floats:
-        """score = base + Σ weight × signal, and −∞ for entities that are not allowed."""
-        scores = self.base.copy()
-        for key, column in self.signal_scores.items():
-            if weight := weights.get(key):
-                column.given(answer).add_to(scores, weight)
-        if self.query.allowed is not None:
-            scores[~self.query.allowed] = -np.inf
-        return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +70,8 @@ class Base:
 class SharedArtifacts(Protocol):
     """Where signals keep what several models of a workspace share."""
 
+    may_download: bool
+
     def get(self, key: str) -> Arrays | None: ...
 
     def put(self, key: str, arrays: Arrays) -> None: ...
@@ -166,14 +90,15 @@ class FitContext:
     """The tuned weights of the signals fitted so far, as JSON."""
     transe: Callable[[], Embeddings]
     progress: Progress = silent
-    notes: list[str] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)
+    """What the signal had to go without, and why. The next build fits it again."""
 
     @property
     def device(self) -> str:
         return self.base.embeddings.device
 
     def shared(self, kind: str, depends_on: Any, make: Callable[[str], Arrays]) -> str:
-        """The shelf key of something that no one model owns. It is made only if no earlier build left it."""
+        """The key of something that no one model owns. It is made only if no earlier build left it."""
         key = f"{kind}-{digest(depends_on)}"
         if self.artifacts.get(key) is None:
             self.artifacts.put(key, make(key))
@@ -188,9 +113,9 @@ class Settings(BaseModel):
 class SignalState:
     """A signal as a workspace saves it."""
 
-    arrays: Arrays
+    arrays: Arrays = field(default_factory=dict)
     shared: dict[str, str] = field(default_factory=dict)
-    """Shelf keys, by role."""
+    """Keys of shared artifacts, by role."""
     reference: dict[str, Any] | None = None
     """The frozen weights of the ranking that it takes its shortlist from."""
 
@@ -198,32 +123,80 @@ class SignalState:
 Reference = Callable[[QueryScores], Floats]
 
 
+@dataclass(frozen=True)
+class Workload:
+    """What a build asks of a signal, and the machine that does it."""
+
+    graph: Graph
+    queries: float
+    """How many held-out queries are scored."""
+    flops: float
+
+
 class Signal(ABC):
+    """A signal needs a `title`, its `weights` and `fill`. The rest has defaults."""
+
     title: ClassVar[str]
-    summary: ClassVar[str]
+    summary: ClassVar[str] = ""
     weights: ClassVar[tuple[Weight, ...]]
-    settings_type: ClassVar[type[Settings]]
-    slow: ClassVar[bool] = True
-    """Whether a build publishes what it has before fitting this signal."""
+    settings_type: ClassVar[type[Settings]] = Settings
+    slow_to_fit: ClassVar[bool] = False
+    """A build publishes what it has before it fits such a signal."""
+    slow_to_score: ClassVar[bool] = False
+    """Discover searches without such a signal, and asks it only about the best queries."""
+    reads_descriptions: ClassVar[bool] = False
+    """Whether it heeds `Query.descriptions`."""
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
-        self.base, self.settings, self.state, self.artifacts = base, settings, state, artifacts
-        self.building = False
-        """While set, the signal keeps what it computes, for `saved`."""
-        self.may_download = True
-
-    @staticmethod
-    @abstractmethod
-    def recipe(graph: Graph, name: str) -> Settings:
-        """Its settings under the recipe `fast`, `best` or `paper`."""
+        self.base = base
+        self.settings = settings
+        self.state = state
+        self.artifacts = artifacts
 
     @classmethod
-    @abstractmethod
-    def fit(cls, context: FitContext, settings: Any) -> "Signal": ...
+    def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
+        """Whether a build that names no signals fits this one."""
+        return False
+
+    @classmethod
+    def obstacle(cls, graph: Graph) -> str | None:
+        """Why it cannot run on a graph, if it cannot."""
+        return None
+
+    @classmethod
+    def recipe(cls, graph: Graph, name: str) -> Settings:
+        """Its settings under the recipe `fast`, `best` or `paper`."""
+        return cls.settings_type()
+
+    @classmethod
+    def seconds(cls, workload: Workload, settings: Any) -> float:
+        """Roughly how long it takes to fit, and to score the held-out queries."""
+        return 0
+
+    @classmethod
+    def fit(cls, context: FitContext, settings: Any) -> "Signal":
+        return cls(context.base, settings, SignalState(), context.artifacts)
+
+    def carried_over(self, context: FitContext) -> "Signal":
+        """The same signal over more facts and their base model. What it learned from held-out facts stays."""
+        return self.fit(context, self.settings)
 
     @abstractmethod
-    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
-        """Add its columns. `reference` scores a sheet with the weights frozen in `fitted.reference`."""
+    def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
+        """Add to each query's `signal_scores`. `reference` scores one with the weights frozen in `state.reference`."""
+
+    def explain(self, scored: QueryScores, candidate: int) -> Explanation:
+        return Explanation()
+
+    def missing_download(self) -> str | None:
+        """The name of what it must download before it can score a new query."""
+        return None
+
+    def download(self) -> None:  # noqa: B027
+        """Fetch its `missing_download`."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Load or compile, ahead of the first new query, whatever is quick to have ready."""
 
     def saved(self) -> SignalState:
         return self.state

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from kgcore.errors import UserError
+from kgcore.errors import UserError, first_problem
 from kgcore.files import write_whole
 from kgcore.signals.signal import Arrays
 from kgcore.storage.manifest import FORMAT, KIND, Manifest
@@ -65,8 +65,7 @@ class Store:
         try:
             return Manifest.model_validate(content)
         except ValidationError as error:
-            first = error.errors()[0]
-            raise self.damaged(f"in manifest.json, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            raise self.damaged(f"in manifest.json, {first_problem(error)}") from None
 
     def publish(self, manifest: Manifest) -> None:
         write_whole(self.manifest_path, manifest.model_dump_json(indent=1).encode() + b"\n")
@@ -138,7 +137,10 @@ class Store:
 class StoredArtifacts:
     """Published objects by key. During a build it also keeps new ones in a work folder, where a rerun finds them."""
 
-    def __init__(self, store: Store, published: dict[str, str], work: Path | None = None) -> None:
+    def __init__(
+        self, store: Store, published: dict[str, str], work: Path | None = None, may_download: bool = True
+    ) -> None:
+        self.may_download = may_download
         self.store, self.names, self.work = store, dict(published), work
         self._loaded: dict[str, Arrays] = {}
 

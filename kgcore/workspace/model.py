@@ -13,16 +13,17 @@ from kgcore.data.graph import Graph, Ints, Mask, Split
 from kgcore.errors import UserError
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import sample_queries
-from kgcore.models import score_function
 from kgcore.models.embeddings import Embeddings
+from kgcore.models.registry import score_function
 from kgcore.progress import Progress, silent
 from kgcore.rerank.calibration import leaders, probability
 from kgcore.rerank.discovery import FactDiscovery
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals import SIGNALS, WEIGHTS
-from kgcore.signals.signal import NO_ENTITIES, Arrays, Base, Query, QueryScores, Signal, SignalState
+from kgcore.signals.registry import SIGNALS, WEIGHTS
+from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores
+from kgcore.signals.signal import Arrays, Base, Signal, SignalState
 from kgcore.storage.manifest import BASE, RERANKED, ModelEntry, SignalEntry
 from kgcore.storage.store import StoredArtifacts
 from kgcore.workspace.maps import Map
@@ -46,40 +47,40 @@ def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
 def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> Base:
     arrays = artifacts.store.get(entry.vectors)
     entities, relations = (arrays[name].astype(np.float32, copy=False) for name in ("entities", "relations"))
-    if (len(entities), len(relations)) != (len(graph.entities), 2 * len(graph.relations)):
+    if (len(entities), len(relations)) != (len(graph.entities), graph.directed_count):
         raise artifacts.store.damaged("a model's vectors do not belong to its graph")
     return Base(graph, Embeddings(score_function(entry.function), entities, relations, device), entry.unit)
 
 
 def open_signal(name: str, entry: SignalEntry, base: Base, artifacts: StoredArtifacts) -> Signal:
+    kind = SIGNALS[name]
     try:
-        kind = SIGNALS[name]
         settings = kind.settings_type.model_validate(entry.settings)
-    except (KeyError, ValidationError):
+    except ValidationError:
         raise artifacts.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
     reference = None if entry.reference is None else entry.reference.model_dump()
     return kind(base, settings, SignalState(artifacts.store.get(entry.arrays), entry.shared, reference), artifacts)
 
 
 class Model:
-    def __init__(
-        self, name: str, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str, may_download: bool
-    ) -> None:
+    def __init__(self, name: str, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> None:
         self.name, self.entry, self.graph, self.artifacts = name, entry, graph, artifacts
         self.function = score_function(entry.function)
         self.title = self.function.title if name == entry.function else name
-        self.tuned = entry.variants.get(RERANKED, ZERO)
-        self._device, self._may_download = device, may_download
+        self.tuned = entry.variants.get(RERANKED, ZERO).installed()
+        self._device = device
         self._maps: dict[str, Map] = {}
         self._probabilities: WeakKeyDictionary[QueryScores, dict[int, float]] = WeakKeyDictionary()
 
     @cached_property
     def reranker(self) -> Reranker:
         base = open_base(self.entry, self.graph, self.artifacts, self._device)
-        signals = {name: open_signal(name, entry, base, self.artifacts) for name, entry in self.entry.signals.items()}
-        for signal in signals.values():
-            signal.may_download = self._may_download
-        return Reranker(base, signals)
+        signals = {
+            name: open_signal(name, entry, base, self.artifacts)
+            for name, entry in self.entry.signals.items()
+            if name in SIGNALS
+        }
+        return Reranker(base, signals, absent=self.entry.signals.keys() - SIGNALS.keys())
 
     @cached_property
     def discovery(self) -> FactDiscovery:
@@ -118,7 +119,7 @@ class Model:
         custom = any(
             tuned.get(key, 0) != given.get(key, 0) for key, weight in WEIGHTS.items() if weight.side in (None, side)
         )
-        off_target = self.graph.target not in (None, query.relation % len(self.graph.relations))
+        off_target = self.graph.target not in (None, self.graph.undirected(query.relation))
         if coefficients is None or custom or off_target or query.allowed is not None or query.descriptions:
             return {}
         if scored not in self._probabilities:

@@ -20,8 +20,8 @@ class Workspace:
         self.manifest = self.store.manifest()
         self.graph = open_graph(self.store, self.manifest.graph)
         self.presets, self.reviews = Presets(notes_folder(self.store.folder)), Reviews(notes_folder(self.store.folder))
-        self._artifacts = StoredArtifacts(self.store, self.manifest.shared)
-        self._how = device, may_download
+        self._artifacts = StoredArtifacts(self.store, self.manifest.shared, may_download=may_download)
+        self._device = device
         self._models: dict[str, Model] = {}
         self._lock = threading.Lock()
 
@@ -35,7 +35,7 @@ class Workspace:
             raise UserError(f'This workspace has no model called "{name}". It has: {", ".join(entries)}.')
         with self._lock:
             if name not in self._models:
-                self._models[name] = Model(name, entries[name], self.graph, self._artifacts, *self._how)
+                self._models[name] = Model(name, entries[name], self.graph, self._artifacts, self._device)
             return self._models[name]
 
     def weights(self, model: Model, preset: str | None = None, edits: Weights = ZERO) -> Weights:
@@ -45,4 +45,4 @@ class Workspace:
         choices = model.entry.variants | self.presets.all()
         if preset not in choices:
             raise UserError(f'There is no preset called "{preset}". Choose from: {", ".join(choices)}.')
-        return choices[preset].edited(edits)
+        return choices[preset].installed().edited(edits)

@@ -10,8 +10,8 @@ import streamlit as st
 from kgcore.analysis.examples import examples
 from kgcore.metrics.ranks import rank
 from kgcore.rerank.prediction import Prediction
-from kgcore.signals import WEIGHTS
-from kgcore.signals.signal import NO_ENTITIES, QueryScores
+from kgcore.signals.registry import WEIGHTS
+from kgcore.signals.scores import NO_ENTITIES, QueryScores
 from kgcore.storage.manifest import BASE, RERANKED
 from kgcore.storage.places import PAPERS_ONLY
 from kgcore.workspace.model import Model
@@ -177,7 +177,7 @@ class Lesson:
             self.model.title: results.ranks[BASE],
             "With reranking": results.ranks[RERANKED],
         }
-        tails = results.rows[:, 1] < len(self.demo.graph.relations)
+        tails = ~self.demo.graph.asks_head(results.rows[:, 1])
         sides = {"tail queries": tails, "head queries": ~tails, "both": np.ones(len(tails), bool)}
         table = [
             {f"Hits@{k}": name} | {side: float((ranks[own] <= k).mean()) for side, own in sides.items()}

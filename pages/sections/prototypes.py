@@ -7,10 +7,10 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from kgcore.analysis.similarity import PrototypeSimilarity
 from kgcore.data.graph import Graph, Ints
 from kgcore.signals.evidence.sentences import unit_length
-from kgcore.signals.prototypes import prototypes
+from kgcore.signals.prototypes import Variant, prototypes
+from kgcore.signals.prototypes.similarity import PrototypeSimilarity
 from kgcore.workspace.maps import Map
 from kgcore.workspace.model import Model
 from pages.session.server import BY_MODEL
@@ -25,6 +25,11 @@ TYPES = 7
 @st.cache_resource(max_entries=4, hash_funcs=BY_MODEL, show_spinner=False)
 def _hovers(model: Model) -> np.ndarray:
     return np.array(charts.hovers(model.graph.entities, model.map().sample.tolist(), 110), object)
+
+
+def similarity_of(model: Model, relation: int, variant: Variant) -> PrototypeSimilarity:
+    base = model.reranker.base
+    return PrototypeSimilarity.to(prototypes(base, variant, [relation])[0], base, relation)
 
 
 def _marks(points: np.ndarray, name: str, text: Any, entities: Any = None, **marker: Any) -> go.Scattergl:
@@ -84,7 +89,7 @@ def entity_map(
                 )
             )
     for side, (directed, tone, _) in sides.items():
-        vectors = np.array([PrototypeSimilarity.of(model, directed, variant).prototype for variant in ("all", "top5")])
+        vectors = np.array([similarity_of(model, directed, variant).prototype for variant in ("all", "top5")])
         text = [f"<b>{side} prototype</b> of all {side}s", f"<b>{side} prototype</b> of the top five"]
         star = {
             "symbol": ["star", "x"],

@@ -12,7 +12,6 @@ import streamlit as st
 from threadpoolctl import threadpool_limits
 
 from kgcore.errors import UserError
-from kgcore.signals.evidence import Evidence
 from kgcore.storage import places
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
@@ -69,8 +68,8 @@ BY_MODEL: dict[Any, Any] = {Model: model_key}
 
 @st.cache_resource(max_entries=1, show_spinner=False)
 def warm_up(_model: Model) -> None:
-    """Load, and the first time compile, the evidence code while the visitor reads the first screen."""
-    if isinstance(evidence := _model.reranker.signals.get("evidence"), Evidence):
-        timer = threading.Timer(1.5, evidence.warm_up)
+    """Get the signals ready for a new query while the visitor reads the first screen."""
+    for signal in _model.reranker.signals.values():
+        timer = threading.Timer(1.5, signal.warm_up)
         timer.daemon = True
         timer.start()

@@ -9,7 +9,7 @@ from kgcore.data.graph import Graph, Mask
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals import WEIGHTS
+from kgcore.signals.registry import WEIGHTS
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 from pages.session.server import open_workspace, workspaces
@@ -24,12 +24,11 @@ class QueryChoice:
 
     @classmethod
     def of_row(cls, graph: Graph, entity: int, relation: int, answer: int | None = None) -> "QueryChoice":
-        is_head, position = divmod(int(relation), len(graph.relations))
         ids = graph.entities.ids
         return cls(
             ids[entity],
-            graph.relations.ids[position],
-            "head" if is_head else "tail",
+            graph.relations.ids[graph.undirected(relation)],
+            graph.side(relation),
             None if answer is None else ids[answer],
         )
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from kgcore.metrics.ranks import rank, rank_from
 from kgcore.rerank.prediction import Prediction
-from kgcore.signals import SIGNAL_OF, WEIGHTS
+from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 from pages.widgets import colours
 from pages.widgets.components import BOARD
 from pages.widgets.sliders import slider_data

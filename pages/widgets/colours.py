@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from kgcore.signals import SIGNALS
+from kgcore.signals.registry import SIGNALS
 
 PALETTE = ("#E69F00", "#009E73", "#3F9BD8", "#CC79A7", "#D55E00", "#8F82F0", "#B8AE2C", "#7A5C3E")
 BASE = "#8A909B"

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from kgcore.errors import UserError
-from kgcore.signals import SIGNALS
+from kgcore.signals.registry import SIGNALS
 from pages.session import server
 from pages.session.state import QueryChoice, Session, arrive, current, switch_workspace, write_link
 from pages.widgets.text import say

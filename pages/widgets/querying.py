@@ -8,8 +8,7 @@ import streamlit as st
 
 from kgcore.analysis.examples import examples
 from kgcore.data.graph import Split
-from kgcore.signals.signal import QueryScores
-from kgcore.signals.text import TextSignal
+from kgcore.signals.scores import QueryScores
 from pages.session import server
 from pages.session.state import QueryChoice, Session, current
 from pages.widgets.frame import bound
@@ -129,16 +128,11 @@ def scores_of(session: Session, query: QueryChoice) -> QueryScores:
 
 
 def offer_download(session: Session, scored: QueryScores) -> None:
-    text = session.model.reranker.signals.get("text")
-    for why in scored.missing.values():
+    for name, why in scored.missing.items():
         say(f"{why} The ranking below goes without it.", "info")
-    if (
-        "text" in scored.missing
-        and isinstance(text, TextSignal)
-        and not server.read_only()
-        and st.button("Download the encoder")
-    ):
-        with st.spinner("Downloading…"):
-            text.download()
-        del st.session_state["sheet"]
-        st.rerun()
+        signal = session.model.reranker.signals.get(name)
+        if signal and signal.missing_download() and not server.read_only() and st.button("Download it", key=name):
+            with st.spinner("Downloading…"):
+                signal.download()
+            del st.session_state["sheet"]
+            st.rerun()

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from kgcore.signals import SIGNAL_OF, SIGNALS, WEIGHTS
+from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS
 from pages.widgets import colours
 
 

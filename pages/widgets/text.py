@@ -1,6 +1,5 @@
 """Showing users' text. Markdown would make links, images and maths of it, so it only goes out as escaped HTML."""
 
-from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from typing import Literal
@@ -24,18 +23,14 @@ def shortened(text: str, length: int) -> str:
 
 
 def query_title(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
-    is_head, position = divmod(relation, len(graph.relations))
-    ends = [graph.entities.names[entity], answer][:: -1 if is_head else 1]
-    return f"{ends[0]} → {graph.relations.names[position]} → {ends[1]}"
+    ends = [graph.entities.names[entity], answer]
+    head, tail = ends if graph.side(relation) == "tail" else ends[::-1]
+    return f"{head} → {graph.relations.names[graph.undirected(relation)]} → {tail}"
 
 
 def distinct_names(labels: Labels) -> dict[str, str]:
     """Names by id. A select box goes by what it shows, so namesakes get their ids too."""
-    counts = Counter(labels.names)
-    return {
-        id_: name if counts[name] == 1 else f"{name} ({id_})"
-        for id_, name in zip(labels.ids, labels.names, strict=True)
-    }
+    return dict(zip(labels.ids, labels.distinct_names, strict=True))
 
 
 def bars(values: Sequence[tuple[str, float, str]], left: str, right: str) -> None:

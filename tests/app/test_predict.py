@@ -55,7 +55,7 @@ def test_looking_closer(app, visit):
     expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_visible()
     expect(page.get_by_role("img", name="A small graph")).to_have_count(2)
     pick_entity(page, "Check any candidate", "Albert Einstein")
-    expect(page.get_by_text("Nothing: it reads only the few leading candidates.")).to_be_visible()
+    expect(page.get_by_text("It reads only the few leading candidates")).to_be_visible()
     page.get_by_role("button", name="View").click()
     page.get_by_text("Hide the answer").click()
     expect(page.locator(".row.answer")).to_have_count(0)

@@ -38,7 +38,7 @@ def test_a_new_query_without_the_encoder_says_so_and_keeps_its_other_signals(dem
 def test_its_cached_text_scores_are_those_of_the_real_encoder(demo):
     model = demo.model()
     cached = model.reranker.signals["text"]
-    if cached.needs_download:
+    if cached.missing_download():
         pytest.skip("The cross-encoder has not been downloaded.")
     entity, relation, answer = examples(model, "fixed")[0].tolist()
     pairs = [
@@ -54,7 +54,9 @@ def test_its_kept_evidence_is_what_the_ranker_computes(demo):
     model = demo.model()
     for entity, relation, _ in demo.graph.directed(demo.graph.valid[:5]).tolist():
         scored, evidence = model.score_query(entity, relation), model.reranker.signals["evidence"]
-        (found,) = evidence.extractor.gather([scored.query], [scored.base], 0, scored.signal_scores["mu"].entities[:10])
+        (found,) = evidence.extractor.extract(
+            [scored.query], [scored.base], 0, scored.signal_scores["mu"].entities[:10]
+        )
         np.testing.assert_allclose(
             evidence.values(entity, relation, found) * model.entry.unit,
             scored.signal_scores["mu"].values[:10],

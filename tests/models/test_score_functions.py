@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from kgcore.models import MODELS
+from kgcore.models.registry import MODELS
 
 
 def log_sigmoid(x):

@@ -13,7 +13,7 @@ from kgcore.signals.evidence import network, paths
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.mentions import FIRST, IN_NAME, LATER, find_mentions
 from kgcore.signals.evidence.neighbourhood import constant_rule_evidence
-from kgcore.signals.evidence.reasons import USED, reasons
+from kgcore.signals.evidence.reasons import USED
 from kgcore.workspace.workspace import Workspace
 
 NO_MENTIONS = np.empty((0, 3), np.int32)
@@ -31,7 +31,7 @@ def test_a_rule_is_counted_on_train_and_applied():
         [3],
     )
     row, table, _ = paths.path_evidence(links, 3, 2, rules["codes"][own].copy(), np.array([0.25], np.float32))
-    assert table[row, paths.BEST].tolist() == [0, 0, 0, 0, 0, 0, 0.25, 0]
+    assert table["best"][row].tolist() == [0, 0, 0, 0, 0, 0, 0.25, 0]
 
 
 def test_a_walk_finds_every_simple_path():
@@ -58,7 +58,7 @@ def test_work_on_a_hub_is_bounded():
 def test_peers_vote_for_their_own_answers():
     row, _, why = constant_rule_evidence(build_adjacency(TOWNS, NO_MENTIONS), 3, 2)
     assert np.flatnonzero(row).tolist() == [6]
-    assert why[row[6], 1:3].tolist() == [2, 2]
+    assert why[["hits", "total"]][row[6]].tolist() == (2, 2)
 
 
 def test_mentions():
@@ -72,15 +72,15 @@ def test_every_reason_cites_only_training_facts_and_was_used(demo):
     for entity, relation, answer in demo.graph.directed(demo.graph.valid[:25]).tolist():
         scored = model.score_query(entity, relation, "valid", answer)
         for candidate in model.predict(scored, model.tuned).order(3).tolist():
-            told += reasons(model.reranker.signals["evidence"], scored, candidate)
-    assert {reason.kind for reason in told} == {"path", "peers", "analogy", "text"}
+            told += model.reranker.explain(scored, candidate)["evidence"].reasons
+    assert {reason.kind for reason in told} == {"path", "rule", "analogy", "text"}
     assert {(e.head, e.relation, e.tail) for reason in told for e in reason.edges if e.relation is not None} <= facts
     assert all(reason.effect >= USED and (reason.hits or 0) <= (reason.total or 0) for reason in told)
 
 
 def test_a_validation_query_is_scored_by_the_network_that_never_saw_it(model):
     evidence, row = model.reranker.signals["evidence"], model.graph.valid[:1]
-    features = np.random.default_rng(0).normal(size=(5, len(evidence.extractor.names))).astype(np.float32)
+    features = np.random.default_rng(0).normal(size=(5, len(evidence.state.arrays["mean"]))).astype(np.float32)
     fold = int(fold_of(query_ids(row), 2)[0])
     own, other = (
         network.log_probability(evidence.state.arrays, features, row[0, 1], each) for each in (fold, 1 - fold)

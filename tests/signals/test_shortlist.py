@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kgcore.signals.scores import Query, SignalScores
 from kgcore.signals.shortlist import admit, reference_order
-from kgcore.signals.signal import Query, SignalScores
 
 
 @given(

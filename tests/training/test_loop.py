@@ -5,7 +5,7 @@ import torch
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import filtered_ranks
-from kgcore.models import MODELS
+from kgcore.models.registry import MODELS
 from kgcore.training import checkpoints, recipes
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint

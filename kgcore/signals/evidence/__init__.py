@@ -1,4 +1,4 @@
-"""Graph evidence: a ranker over paths, peers and frozen text vectors, as a residual on the base score."""
+"""Graph evidence: a ranker over paths, rules and frozen text vectors, as a residual on the base score."""
 
 import threading
 from collections.abc import Sequence
@@ -11,21 +11,22 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.metrics.summary import fold_of, query_ids
+from kgcore.models.function import ScoreFunction
 from kgcore.signals.evidence import network
-from kgcore.signals.pretrained import SENTENCE_ENCODER
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.pretrained import OPERATIONS_A_TOKEN, SENTENCE_ENCODER, description_tokens
+from kgcore.signals.scores import Query, QueryScores, SignalScores
 from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import (
     Base,
     FitContext,
-    Query,
-    QueryScores,
     Reference,
     Settings,
     SharedArtifacts,
     Signal,
-    SignalScores,
     SignalState,
     Weight,
+    Workload,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 SLACK = 6
 # Validation facts up to which `best` gives the ranker its full weight decay.
 FIRMLY_DECAYED = 2000
+START_SECONDS = 15
 
 
 class EvidenceSettings(Settings):
@@ -43,7 +45,7 @@ class EvidenceSettings(Settings):
     steps: int = Field(default=4, ge=1, le=4)
     """The longest path."""
     walks: PositiveInt = 60_000
-    """Askers, over all relations, whose paths are counted for the rules."""
+    """Queries, over all relations, whose paths are counted for the rules."""
     linked: bool = True
     """Tell the ranker whether the two entities already share a fact."""
     text: bool = True
@@ -63,6 +65,7 @@ class Evidence(Signal):
     title = "Graph evidence"
     summary = "Lifts candidates that paths, similar facts and descriptions point to."
     settings_type = EvidenceSettings
+    slow_to_fit = True
     weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)),)
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
@@ -71,8 +74,30 @@ class Evidence(Signal):
         self._extractor: FeatureExtractor | None = None
         self._lock = threading.Lock()
 
-    @staticmethod
-    def recipe(graph: Graph, name: str) -> EvidenceSettings:
+    @classmethod
+    def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
+        return recipe != "paper"
+
+    @classmethod
+    def obstacle(cls, graph: Graph) -> str | None:
+        if len(np.unique(query_ids(graph.answerable_rows("valid")))) < 20:
+            return "Graph evidence is left out: it needs 20 validation queries to learn from."
+        return None
+
+    @classmethod
+    def seconds(cls, workload: Workload, settings: EvidenceSettings) -> float:
+        graph = workload.graph
+        mining = 4e-4 * min(settings.walks, len(graph.train))
+        a_query = 2.5e-3 + len(graph.entities) * 5e-8
+        total = START_SECONDS + mining + a_query * workload.queries
+        if graph.has_text and settings.text:
+            reading = len(graph.entities) * min(48, 8 + description_tokens(graph)) * OPERATIONS_A_TOKEN
+            retrieval = 4e6 * min(settings.retrieval_rows, 24 * len(graph.train))
+            total += (reading + retrieval) / workload.flops
+        return total
+
+    @classmethod
+    def recipe(cls, graph: Graph, name: str) -> EvidenceSettings:
         if name == "best":
             # The decay acts at every step, and more facts mean more steps. This keeps its whole pull the same.
             decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.evaluation_triples("valid"))), 3)
@@ -98,14 +123,18 @@ class Evidence(Signal):
             return self._extractor
 
     def warm_up(self) -> None:
-        """Load all that a new query needs."""
         entity, relation, _ = self.base.graph.train[0].tolist()
         query = Query(entity, relation, self.base.train.answers(entity, relation))
-        list(
-            self.extractor.gather(
-                [query], list(self.base.embeddings.scores(np.array([entity]), np.array([relation]))), 1
-            )
-        )
+        scores = self.base.scores(np.array([entity]), np.array([relation]))
+        next(self.extractor.extract([query], list(scores), 1))
+
+    def explain(self, scored: QueryScores, candidate: int) -> Explanation:
+        from kgcore.signals.evidence.reasons import reasons
+
+        if not scored.signal_scores["mu"].covers(candidate):
+            return Explanation("It is not on the shortlist, and gets nothing from this signal.")
+        found = reasons(self, scored, candidate)
+        return Explanation("" if found else "No single path or similar fact stands out.", reasons=tuple(found))
 
     @cached_property
     def _validation_queries(self) -> set[int]:
@@ -119,7 +148,7 @@ class Evidence(Signal):
 
     def values(self, entity: int, relation: int, found: "Features") -> np.ndarray:
         """What must be added to the base model's log-probability to get the ranker's, raised to be non-negative."""
-        residual = self.log_probability(entity, relation, found.features) - found.base_log_probability
+        residual = self.log_probability(entity, relation, found.values) - found.base_log_probability
         return (residual + self.state.arrays["lift"]).clip(0, 6e4).astype(np.float16)
 
     def keep(self, entity: int, relation: int, order: Ints, values: np.ndarray) -> None:
@@ -142,20 +171,20 @@ class Evidence(Signal):
         scored.signal_scores["mu"] = SignalScores(scaled, order[admitted.positions].astype(np.int64), admitted.last)
         return admitted.last is not None
 
-    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
+    def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
         new = []
-        for scored in batch_scores:
+        for scored in batch:
             kept = self._kept(_key(scored.query.entity, scored.query.relation))
             if kept is None or not self._place(scored, *kept):
                 new.append(scored)
         if not new:
             return
-        questions = [scored.query for scored in new]
-        gathered = self.extractor.gather(questions, [scored.base for scored in new], self.settings.k + SLACK)
-        for scored, query, found in zip(new, questions, gathered, strict=True):
+        queries = [scored.query for scored in new]
+        gathered = self.extractor.extract(queries, [scored.base for scored in new], self.settings.k + SLACK)
+        for scored, query, found in zip(new, queries, gathered, strict=True):
             values = self.values(query.entity, query.relation, found)
             self._place(scored, found.order, values)
-            if self.building and query.allowed is None:
+            if query.keep:
                 self.keep(query.entity, query.relation, found.order, values)
 
     def saved(self) -> SignalState:

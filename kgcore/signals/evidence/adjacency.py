@@ -43,7 +43,7 @@ class Adjacency(NamedTuple):
 
 def build_adjacency(graph: Graph, mentions: np.ndarray) -> Adjacency:
     """`mentions` holds rows of (entity, kind of text link, entity)."""
-    count, real = len(graph.entities), 2 * len(graph.relations)
+    count, real = len(graph.entities), graph.directed_count
     steps = real + 2 * len(TEXT_LINKS)
     # Compiled code trusts these positions, and they may come from a stranger's workspace.
     if ((mentions < 0) | (mentions >= [count, len(TEXT_LINKS), count])).any():

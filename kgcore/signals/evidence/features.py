@@ -1,6 +1,7 @@
 """The evidence ranker's reference order and inputs.
 
-Each depends only on the query, the candidate, train and the text.
+Each depends only on the query, the candidate, train and the text. A saved ranker reads its inputs in the order in which
+`FeatureExtractor` names them, so a new feature goes last.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,29 +15,20 @@ from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import log_softmax
 from kgcore.signals.evidence import neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.scores import Query
 from kgcore.signals.shortlist import reference_order
-from kgcore.signals.signal import Arrays, Base, Query
+from kgcore.signals.signal import Arrays, Base
 
+# Query entities of a relation that stand in for all of them, to normalise the reverse score.
 ANCHORS = 192
 BASE_DIMENSIONS = 128
+# Ranks beyond this are not told apart.
 RANKED = 1024
-FLOOR = -20.0
+LEAST_LOG_PROBABILITY = -20.0
 TINY = 1e-4
 
-SIMILARITY = ("pair", "answers.best", "answers.mean", "nearby.best", "nearby.mean", *neighbourhood.PARTNER_FEATURES)
-SCORER = ("chance", "rank", "score", "top", "known_share")
-GRAPH_FEATURES = (
-    *(f"base.{name}" for name in (*SCORER, "reverse", "reverse_score", "reverse_top")),
-    *paths.FEATURES,
-    "path.share",
-    *neighbourhood.PEER_FEATURES,
-    "peers.share",
-    *neighbourhood.TRAIT_FEATURES,
-    *(f"count.{name}" for name in ("degree", "answered", "asked", "own_degree", "answers", "own_answered")),
-    *(f"count.{name}" for name in ("itself", "facts", "per_asker", "per_answer")),
-    *(f"vectors.{name}" for name in SIMILARITY),
-)
-TEXT_FEATURES = (*(f"text.{name}" for name in SIMILARITY), *(f"retrieval.{name}" for name in SCORER))
+Named = dict[str, Floats | float]
+"""Features by name: a value for each candidate, or one for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,181 +36,277 @@ class Features:
     """A query's first candidates in the reference order, with the ranker's inputs and the grounds behind them."""
 
     order: Ints
-    features: Floats
+    names: tuple[str, ...]
+    values: Floats
+    """[candidates, names]"""
     base_log_probability: Floats
-    """The base model's log-probability among the entities that are not training answers."""
-    rules: np.ndarray
+    """Among the entities that are not training answers."""
+    path_rules: np.ndarray
     """[candidates, 3] the strongest rules, counted from 1 within the relation; 0 for none."""
-    peers: np.ndarray
-    """[candidates, 4] the strongest constant's group, hits, members and one witness."""
+    constant_rules: np.ndarray
+    """[candidates] the strongest, as `neighbourhood.CONSTANT_RULE`."""
+
+    def column(self, name: str) -> Floats:
+        return self.values[:, self.names.index(name)]
 
 
 class NormalisedLogits:
     """One row of logits, renormalised without the training answers."""
 
     def __init__(self, logits: Floats, known: Ints) -> None:
-        self.logits, others = logits, logits.copy()
+        self.logits = logits
+        others = logits.copy()
         others[known] = -np.inf
         self.best = float(others.max(initial=-1e30))
-        self.chance = np.exp(others - np.float32(self.best))
-        mass = max(float(self.chance.sum()), 1e-30)
-        self.chance /= np.float32(mass)
+        self.probability = np.exp(others - np.float32(self.best))
+        mass = max(float(self.probability.sum()), 1e-30)
+        self.probability /= np.float32(mass)
         self.total = self.best + np.log(mass)
-        self.leaders = np.sort(np.partition(others, -RANKED)[-RANKED:] if len(others) > RANKED else others)
-        self.known_share = float(np.logaddexp.reduce(logits[known], initial=self.total + FLOOR)) - self.total
+        self.highest = np.sort(np.partition(others, -RANKED)[-RANKED:] if len(others) > RANKED else others)
+        known_total = np.logaddexp.reduce(logits[known], initial=self.total + LEAST_LOG_PROBABILITY)
+        self.known_share = float(known_total) - self.total
 
     def log_probability(self, candidates: Ints) -> Floats:
         return self.logits[candidates] - np.float32(self.total)
 
-    def features(self, candidates: Ints) -> list[Floats | float]:
+    def features(self, prefix: str, candidates: Ints) -> Named:
         own = self.logits[candidates]
-        rank = np.log1p(len(self.leaders) - self.leaders.searchsorted(own, "right"))
-        return [self.log_probability(candidates).clip(min=FLOOR), rank, own, self.best - self.total, self.known_share]
+        ahead = len(self.highest) - self.highest.searchsorted(own, "right")
+        return {
+            f"{prefix}.log_probability": self.log_probability(candidates).clip(min=LEAST_LOG_PROBABILITY),
+            f"{prefix}.rank": np.log1p(ahead),
+            f"{prefix}.score": own,
+            f"{prefix}.top": self.best - self.total,
+            f"{prefix}.known_share": self.known_share,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class _RelationCounts:
+    """A directed relation in train, as logarithms."""
+
+    as_answer: Floats
+    """[entities] how often each is its answer."""
+    as_query: Floats
+    """[entities] how often each is its query entity."""
+    sizes: Named
+
+
+@dataclass(frozen=True, eq=False)
+class _DenseRows:
+    """What a batch's matrix products give one query, for every entity."""
+
+    base: Floats
+    retrieval: Floats | None
+    similarity: dict[str, Floats]
+    """To the query entity, in each vector space."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Shortlist:
+    """One query's `Features`, but for the reverse scores, which are computed for a relation's queries at once."""
+
+    order: Ints
+    of_base: Named
+    of_graph: Named
+    base_log_probability: Floats
+    path_rules: np.ndarray
+    constant_rules: np.ndarray
+
+    def with_reverse(self, reverse: Named) -> Features:
+        named = self.of_base | reverse | self.of_graph
+        values = np.empty((len(named), len(self.order)), np.float32)
+        for row, column in enumerate(named.values()):
+            values[row] = column
+        return Features(
+            order=self.order,
+            names=tuple(named),
+            values=values.T,
+            base_log_probability=self.base_log_probability,
+            path_rules=self.path_rules,
+            constant_rules=self.constant_rules,
+        )
 
 
 class FeatureExtractor:
     def __init__(self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays]) -> None:
         """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head."""
-        rules, text, head = parts["rules"], parts.get("text"), parts.get("head")
-        self.base, self.linked, self.rules = base, linked, rules
-        self.adjacency = build_adjacency(base.graph, rules["mentions"])
+        self.base = base
+        self.linked = linked
+        self.rules = parts["rules"]
+        self.adjacency = build_adjacency(base.graph, self.rules["mentions"])
         self.steps = paths.usable_steps(self.adjacency, steps)
-        self.confidence = (rules["hits"] / (rules["totals"] + paths.SMOOTHING)).astype(np.float32)
-        self.codes = rules["codes"].copy()
-        vectors = sentences.principal(base.embeddings.entities, BASE_DIMENSIONS)
-        self.spaces = {"vectors": sentences.unit_length(vectors)}
-        self.head = {name: array.astype(np.float32) for name, array in (head or {}).items()}
-        if text is not None:
-            self.spaces["text"] = text["vectors"].astype(np.float32)
-        self.names = GRAPH_FEATURES + (() if text is None else TEXT_FEATURES)
+        self.confidence = (self.rules["hits"] / (self.rules["totals"] + paths.SMOOTHING)).astype(np.float32)
+        self.codes = self.rules["codes"].copy()
+        self.spaces = {"vectors": sentences.unit_length(sentences.principal(base.embeddings.entities, BASE_DIMENSIONS))}
+        if "text" in parts:
+            self.spaces["text"] = parts["text"]["vectors"].astype(np.float32)
+        self.head = {name: array.astype(np.float32) for name, array in parts.get("head", {}).items()}
         self.log_degrees = np.log(base.graph.degrees.clip(min=1)).astype(np.float32)
+
+    def extract(
+        self, queries: Sequence[Query], scores: Sequence[Floats], k: int, chosen: Ints | None = None
+    ) -> Iterator[Features]:
+        """`scores` are the base model's rows. `chosen` names the candidates, in place of the reference order."""
+        dense = zip(queries, self._dense_rows(queries, scores), strict=True)
+        for relation, run in groupby(dense, lambda pair: pair[0].relation):
+            own = list(run)
+            counts = self._relation_counts(relation)
+            shortlists = [self._shortlist(query, rows, counts, k=k, chosen=chosen) for query, rows in own]
+            entities = np.array([query.entity for query, _ in own])
+            reverses = self._reverse_features(relation, entities, [shortlist.order for shortlist in shortlists])
+            yield from map(_Shortlist.with_reverse, shortlists, reverses)
 
     @cached_property
     def _retrieval(self) -> tuple[Floats, Floats]:
+        """For each entity: the mean text vector of its neighbours, and its vector as a candidate."""
         sums, counts = sentences.neighbourhoods(self.base.graph, self.spaces["text"])
         return sums / counts.clip(min=1), sentences.encode_candidate(self.head, self.spaces["text"])
 
-    def gather(
-        self, questions: Sequence[Query], scores: Sequence[Floats], k: int, chosen: Ints | None = None
-    ) -> Iterator[Features]:
-        """`scores` are the base model's rows. `chosen` names the candidates, in place of the reference order."""
-        askers, asked = np.array([(query.entity, query.relation) for query in questions]).T
-        similarity = {name: space[askers] @ space.T for name, space in self.spaces.items()}
-        retrieved = None
+    def _dense_rows(self, queries: Sequence[Query], scores: Sequence[Floats]) -> Iterator[_DenseRows]:
+        entities, relations = np.array([(query.entity, query.relation) for query in queries]).T
+        similarity = {name: space[entities] @ space.T for name, space in self.spaces.items()}
+        retrieval = [None] * len(queries)
         if self.head:
-            surroundings, offers = self._retrieval
-            retrieved = (
-                sentences.encode_query(self.head, self.spaces["text"][askers], surroundings[askers], asked) @ offers.T
-            )
-        for relation, run in groupby(range(len(questions)), lambda index: questions[index].relation):
-            indices, roles = list(run), self._roles(relation)
-            found = [
-                self._one(
-                    questions[i],
-                    scores[i],
-                    None if retrieved is None else retrieved[i],
-                    {name: rows[i] for name, rows in similarity.items()},
-                    roles,
-                    k,
-                    chosen,
-                )
-                for i in indices
-            ]
-            self._add_reverse(relation, askers[indices], found)
-            yield from found
+            surroundings, candidates = self._retrieval
+            own = self.spaces["text"][entities]
+            retrieval = sentences.encode_query(self.head, own, surroundings[entities], relations) @ candidates.T
+        for row, base in enumerate(scores):
+            yield _DenseRows(base, retrieval[row], {name: rows[row] for name, rows in similarity.items()})
 
-    def _roles(self, relation: int) -> tuple[Floats, Floats, list[float]]:
-        """How often each entity answers the relation and asks it, and the relation's own size and fan-outs, as logs."""
+    def _relation_counts(self, relation: int) -> _RelationCounts:
         train = self.base.train
-        answered, asked = (
-            np.bincount(train.of_relation(side), minlength=train.stride).astype(np.float32)
-            for side in (relation, self.base.graph.inverse(relation))
-        )
+        as_answer = np.bincount(train.of_relation(relation), minlength=train.stride)
+        as_query = np.bincount(train.of_relation(self.base.graph.inverse(relation)), minlength=train.stride)
         facts = max(1, len(train.of_relation(relation)))
-        sizes = [facts, *(facts / max(1, int(np.count_nonzero(side))) for side in (asked, answered))]
-        return np.log1p(answered), np.log1p(asked), np.log(sizes).tolist()
+        sizes: Named = {
+            "count.facts": np.log(facts),
+            "count.per_query": np.log(facts / max(1, int(np.count_nonzero(as_query)))),
+            "count.per_answer": np.log(facts / max(1, int(np.count_nonzero(as_answer)))),
+        }
+        return _RelationCounts(np.log1p(as_answer.astype(np.float32)), np.log1p(as_query.astype(np.float32)), sizes)
 
-    def _one(
-        self,
-        query: Query,
-        scores: Floats,
-        retrieved: Floats | None,
-        similarity: dict[str, Floats],
-        roles: tuple[Floats, Floats, list[float]],
-        k: int,
-        chosen: Ints | None,
-    ) -> Features:
-        entity, relation = query.entity, query.relation
-        known = self.base.train.answers(entity, relation)
-        own = slice(*self.rules["starts"][relation : relation + 2])
-        path_row, by_path, rules = paths.path_evidence(
-            self.adjacency, entity, self.steps, self.codes[own], self.confidence[own]
+    def _shortlist(
+        self, query: Query, dense: _DenseRows, counts: _RelationCounts, *, k: int, chosen: Ints | None
+    ) -> _Shortlist:
+        known = self.base.train.answers(query.entity, query.relation)
+        base = NormalisedLogits(dense.base / np.float32(self.base.temperature), known)
+        retrieval = None if dense.retrieval is None else NormalisedLogits(dense.retrieval, known)
+
+        path_row, by_path, path_rules = self._path_evidence(query)
+        path_share = _shares(by_path["best"] ** 2 + by_path["spread"], path_row[known])
+        constant_row, by_constant, constant_rules = neighbourhood.constant_rule_evidence(
+            self.adjacency, query.entity, query.relation
         )
-        peer_row, by_peer, why = neighbourhood.constant_rule_evidence(self.adjacency, entity, relation)
-        if not self.linked:
-            by_path[:, paths.LINKED] = 0
-        base = NormalisedLogits(scores / np.float32(self.base.temperature), known)
-        text = None if retrieved is None else NormalisedLogits(retrieved, known)
-        path_share = _shares(by_path[:, paths.BEST] ** 2 + by_path[:, paths.SPREAD], path_row[known])
-        peer_share = _shares(by_peer[:, 2], peer_row[known])
+        constant_share = _shares(by_constant["odds"], constant_row[known])
+
         order = chosen
         if order is None:
-            mixture = base.chance + path_share.take(path_row) + peer_share.take(peer_row) / 2
+            mixture = base.probability + path_share.take(path_row) + constant_share.take(constant_row) / 2
+            if retrieval is not None:
+                mixture += retrieval.probability
             mixture[self.base.graph.orphans] = -np.inf
-            order = reference_order(mixture if text is None else mixture + text.chance, query, known, k)
-        on_path, by_peers = path_row[order], peer_row[order]
-        answered, asked, sizes = roles
-        columns = [
-            *base.features(order), 0.0, 0.0, 0.0,
-            *_log(by_path[on_path]).T, _log(path_share[on_path]),
-            *_log(by_peer[by_peers]).T, _log(peer_share[by_peers]),
-            *_log(neighbourhood.shared_group_evidence(self.adjacency, known, order)).T,
-            self.log_degrees[order], answered[order], asked[order],
-            self.log_degrees[entity], asked[entity], answered[entity], order == entity, *sizes,
-        ]  # fmt: skip
-        nearby, inverse = neighbourhood.neighbours(self.adjacency, entity), self.base.graph.inverse(relation)
-        answers = known[:: 1 + len(known) // (2 * neighbourhood.ANSWERS)]
-        for name, space in self.spaces.items():
-            like = space[np.concatenate([answers, nearby])] @ space[order].T
-            like[len(answers) :][nearby[:, None] == order] = 0
-            columns.append(similarity[name][order])
-            for part in (like[: len(answers)], like[len(answers) :]):
-                columns += [part.max(0), part.sum(0) / len(part)] if len(part) else [0.0, 0.0]
-            columns += [*neighbourhood.partner_evidence(self.adjacency, entity, inverse, similarity[name], order).T]
-        if text is not None:
-            columns += text.features(order)
-        features = np.empty((len(columns), len(order)), np.float32)
-        for row, column in enumerate(columns):
-            features[row] = column
-        return Features(order, features.T, base.log_probability(order), rules[on_path], why[by_peers])
+            order = reference_order(mixture, query, known, k)
 
-    def _add_reverse(self, relation: int, askers: Ints, found: list[Features]) -> None:
-        """The base score of the asker as the candidate's answer, set against a fixed sample of the relation's
-        askers.
-        """
-        model, inverse = self.base.embeddings, self.base.graph.inverse(relation)
+        path_row = path_row[order]
+        constant_row = constant_row[order]
+        of_graph = _logs("path", by_path[path_row])
+        of_graph["path.share"] = _log(path_share[path_row])
+        of_graph |= _logs("constant", by_constant[constant_row])
+        of_graph["constant.share"] = _log(constant_share[constant_row])
+        of_graph |= _logs("groups", neighbourhood.shared_group_evidence(self.adjacency, known, order))
+        of_graph |= self._count_features(query.entity, order, counts)
+        of_graph |= self._similarity_features(query, known, order, dense.similarity)
+        if retrieval is not None:
+            of_graph |= retrieval.features("retrieval", order)
+        return _Shortlist(
+            order=order,
+            of_base=base.features("base", order),
+            of_graph=of_graph,
+            base_log_probability=base.log_probability(order),
+            path_rules=path_rules[path_row],
+            constant_rules=constant_rules[constant_row],
+        )
+
+    def _path_evidence(self, query: Query) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = slice(*self.rules["starts"][query.relation : query.relation + 2])
+        row_of, table, rules = paths.path_evidence(
+            self.adjacency, query.entity, self.steps, self.codes[own], self.confidence[own]
+        )
+        if not self.linked:
+            table["linked"] = 0
+        return row_of, table, rules
+
+    def _count_features(self, entity: int, order: Ints, counts: _RelationCounts) -> Named:
+        return {
+            "count.degree": self.log_degrees[order],
+            "count.as_answer": counts.as_answer[order],
+            "count.as_query": counts.as_query[order],
+            "count.own_degree": self.log_degrees[entity],
+            "count.own_as_query": counts.as_query[entity],
+            "count.own_as_answer": counts.as_answer[entity],
+            "count.itself": order == entity,
+            **counts.sizes,
+        }
+
+    def _similarity_features(self, query: Query, known: Ints, order: Ints, to_query: dict[str, Floats]) -> Named:
+        """In each space: how like a candidate the query entity, its answers and its neighbours are, and the reverse."""
+        answers = known[:: 1 + len(known) // (2 * neighbourhood.ANSWERS)]
+        nearby = neighbourhood.neighbours(self.adjacency, query.entity)
+        inverse = self.base.graph.inverse(query.relation)
+        named: Named = {}
+        for space, vectors in self.spaces.items():
+            both = vectors[np.concatenate([answers, nearby])] @ vectors[order].T
+            to_answers = both[: len(answers)]
+            to_nearby = both[len(answers) :]
+            to_nearby[nearby[:, None] == order] = 0
+            partners = neighbourhood.partner_evidence(self.adjacency, query.entity, inverse, to_query[space], order)
+            named[f"{space}.pair"] = to_query[space][order]
+            named |= _best_and_mean(f"{space}.answers", to_answers)
+            named |= _best_and_mean(f"{space}.nearby", to_nearby)
+            named |= {f"{space}.{field}": partners[field] for field in partners.dtype.names}
+        return named
+
+    def _reverse_features(self, relation: int, entities: Ints, orders: list[Ints]) -> Iterator[Named]:
+        """The base score of each query entity as its candidates' answer, against a fixed sample of the relation's."""
+        model = self.base.embeddings
+        inverse = self.base.graph.inverse(relation)
         anchors = np.sort(self.base.train.of_relation(inverse))
         anchors = np.unique(anchors[:: 1 + len(anchors) // ANCHORS]) if len(anchors) else np.zeros(1, np.int64)
-        candidates = np.unique(np.concatenate([one.order for one in found]))
-        others = model.entities[np.concatenate([askers, anchors])]
-        scores = (
-            model.function.scores(model.entities[candidates], model.relations[[inverse]], others)
-            / self.base.temperature
-        )
-        rivals = scores[:, len(askers) :]
-        total, best = rivals[:, 0] - log_softmax(rivals)[:, 0], rivals.max(1)
-        start = self.names.index("base.reverse")
-        for index, one in enumerate(found):
-            rows = candidates.searchsorted(one.order)
+        candidates = np.unique(np.concatenate(orders))
+        answers = model.entities[np.concatenate([entities, anchors])]
+        scores = model.function.scores(model.entities[candidates], model.relations[[inverse]], answers)
+        scores = scores / self.base.temperature
+        of_anchors = scores[:, len(entities) :]
+        total = of_anchors[:, 0] - log_softmax(of_anchors)[:, 0]
+        best = of_anchors.max(1)
+        for index, order in enumerate(orders):
+            rows = candidates.searchsorted(order)
             own = scores[rows, index]
-            one.features[:, start : start + 3] = np.column_stack(
-                [(own - total[rows]).clip(min=FLOOR), own, own - best[rows]]
-            )
+            yield {
+                "reverse.log_probability": (own - total[rows]).clip(min=LEAST_LOG_PROBABILITY),
+                "reverse.score": own,
+                "reverse.top": own - best[rows],
+            }
 
 
 def _log(values: Floats) -> Floats:
     """Zero stays zero, which is how a reason is switched off."""
     return np.log1p(values * np.float32(1 / TINY))
+
+
+def _logs(prefix: str, records: np.ndarray) -> Named:
+    fields = records.dtype.names or ()
+    columns = _log(records.view(np.float32).reshape(-1, len(fields))).T
+    return {f"{prefix}.{field}": column for field, column in zip(fields, columns, strict=True)}
+
+
+def _best_and_mean(prefix: str, similarities: Floats) -> Named:
+    count = len(similarities)
+    return {
+        f"{prefix}_best": similarities.max(0) if count else 0.0,
+        f"{prefix}_mean": similarities.sum(0) / count if count else 0.0,
+    }
 
 
 def _shares(strength: Floats, known_rows: np.ndarray) -> Floats:

@@ -7,15 +7,15 @@ from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch, query_batches
 from kgcore.metrics.summary import fold_of, query_ids, sample_queries
 from kgcore.progress import Step
-from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, network, paths, sentences
+from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, paths, sentences, training
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.features import Features
 from kgcore.signals.evidence.mentions import find_mentions
+from kgcore.signals.scores import NO_ENTITIES, Query
 from kgcore.signals.shortlist import admit
-from kgcore.signals.signal import NO_ENTITIES, Arrays, FitContext, Query, SignalState, Unavailable
+from kgcore.signals.signal import Arrays, FitContext, SignalState, Unavailable
 from kgcore.threads import in_threads
 
-FEWEST_QUERIES = 20
 # The share of shortlisted candidates whose residual may fall below zero and be cut off.
 CUT_OFF = 0.002
 
@@ -23,27 +23,19 @@ CUT_OFF = 0.002
 def fit_evidence(context: FitContext, settings: EvidenceSettings) -> Evidence:
     graph = context.base.graph
     rows = sample_queries(graph.answerable_rows("valid"), settings.queries)
-    if len(np.unique(query_ids(rows))) < FEWEST_QUERIES:
-        raise Unavailable(
-            f"Graph evidence is left out: it needs {FEWEST_QUERIES} validation queries to learn from.", True
-        )
     arrays = {"queries": NO_ENTITIES}
     evidence = Evidence(context.base, settings, SignalState(arrays, _shared(context, settings)), context.artifacts)
     gathered = _gather(evidence, rows, context)
     examples = _examples(gathered, settings)
-    if len(np.unique(examples.folds)) < 2:
-        raise Unavailable(
-            "Graph evidence is left out: its shortlists hold too few validation answers to learn from.", True
-        )
-    arrays |= network.fit(
+    arrays |= training.fit(
         examples,
-        2 * len(graph.relations),
+        graph.directed_count,
         settings,
         context.seed,
         context.progress,
     )
     residuals = [
-        evidence.log_probability(query.entity, query.relation, found.features) - found.base_log_probability
+        evidence.log_probability(query.entity, query.relation, found.values) - found.base_log_probability
         for query, found in gathered[:: 1 + len(gathered) // 2000]
     ]
     arrays["lift"] = np.array([-np.quantile(np.concatenate(residuals), CUT_OFF)], np.float32)
@@ -81,7 +73,7 @@ def _shared(context: FitContext, settings: EvidenceSettings) -> dict[str, str]:
                 "retrieval", [settings.encoder, settings.retrieval_rows, context.seed], head
             )
         except Unavailable as error:
-            context.notes.append(
+            context.lacking.append(
                 f"Graph evidence was built without sentence vectors. {error} Then build with --overwrite."
             )
     return shared
@@ -91,10 +83,10 @@ def _gather(evidence: Evidence, rows: np.ndarray, context: FitContext) -> list[t
     base, known = context.base, FilterIndex.up_to(context.base.graph, "valid")
 
     def one_batch(batch: QueryBatch) -> list[tuple[Query, Features]]:
-        questions = Query.of_batch(batch, rows, known)
+        queries = Query.of_batch(batch, rows, known)
         scores = base.scores(batch.entities, batch.relations)
         return list(
-            zip(questions, evidence.extractor.gather(questions, list(scores), evidence.settings.k + SLACK), strict=True)
+            zip(queries, evidence.extractor.extract(queries, list(scores), evidence.settings.k + SLACK), strict=True)
         )
 
     gathered: list[tuple[Query, Features]] = []
@@ -105,24 +97,24 @@ def _gather(evidence: Evidence, rows: np.ndarray, context: FitContext) -> list[t
     return gathered
 
 
-def _examples(gathered: list[tuple[Query, Features]], settings: EvidenceSettings) -> network.Examples:
+def _examples(gathered: list[tuple[Query, Features]], settings: EvidenceSettings) -> training.Examples:
     slots, random = (
-        network.ANSWERS + min(settings.k, max(len(found.order) for _, found in gathered)),
+        training.ANSWERS + min(settings.k, max(len(found.order) for _, found in gathered)),
         np.random.default_rng(0),
     )
-    features = np.zeros((len(gathered), slots, gathered[0][1].features.shape[1]), np.float16)
+    features = np.zeros((len(gathered), slots, gathered[0][1].values.shape[1]), np.float16)
     used, queries = np.zeros((len(gathered), slots), np.float32), list[tuple[int, int]]()
     for query, found in gathered:
         inside = admit(found.order, query, settings.k).positions
         right = among(found.order[inside], query.targets)
         if right.any() and not right.all():
-            answers, rivals, row = random.permutation(inside[right])[: network.ANSWERS], inside[~right], len(queries)
-            filled = np.r_[: len(answers), network.ANSWERS : network.ANSWERS + len(rivals)]
-            features[row, filled] = found.features[np.concatenate([answers, rivals])].clip(-6e4, 6e4)
+            answers, rivals, row = random.permutation(inside[right])[: training.ANSWERS], inside[~right], len(queries)
+            filled = np.r_[: len(answers), training.ANSWERS : training.ANSWERS + len(rivals)]
+            features[row, filled] = found.values[np.concatenate([answers, rivals])].clip(-6e4, 6e4)
             used[row, filled] = 1
             used[row, : len(answers)] = right.sum() / len(answers)
             queries.append((query.entity, query.relation))
     asked = np.array(queries, np.int64).reshape(-1, 2)
-    return network.Examples(
+    return training.Examples(
         features[: len(asked)], used[: len(asked)], asked[:, 1], fold_of(query_ids(asked), settings.folds)
     )

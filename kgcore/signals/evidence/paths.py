@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kgcore.compiled import kernel
-from kgcore.data.graph import Ints
+from kgcore.compiled import float_fields, kernel
+from kgcore.data.graph import Floats, Ints
 from kgcore.progress import Progress, Step
 from kgcore.signals.evidence.adjacency import Adjacency
 from kgcore.signals.signal import Arrays, Base
@@ -20,13 +20,15 @@ MOST_FAN = (3000, 4096, 256, 16)
 MOST_RULES = 6000
 SMOOTHING = 5.0
 
-FEATURES = (
-    "path.best", "path.second", "path.third", "path.odds", "path.walk", "path.spread", "path.one_step",
-    "path.two_steps", "path.longer", "path.text_link", "path.through_text", "near.two_steps", "near.longer",
-    "near.count", "near.linked",
-)  # fmt: skip
-BEST, ODDS, WALK, SPREAD, BY_LENGTH, TEXT_LINK, THROUGH_TEXT, NEAR, COUNT, LINKED = 0, 3, 4, 5, 6, 9, 10, 11, 13, 14
-WIDTH = len(FEATURES)
+FEATURES = float_fields(
+    # The confidences of the three strongest rules, and three sums over all paths that a rule covers.
+    *("best", "second", "third", "odds", "walk", "spread"),
+    # The strongest rule of each kind.
+    *("one_step", "two_steps", "longer", "text_link", "through_text"),
+    # How near the candidate is by facts, whatever the rule.
+    *("near_two_steps", "near_longer", "near_count", "linked"),
+)
+KEPT_RULES = 3
 
 
 @kernel
@@ -63,21 +65,21 @@ def walk(adjacency: Adjacency, source: int, steps: int) -> tuple[Any, ...]:
 
 
 @kernel
-def _count(adjacency: Adjacency, askers: Ints, answers: Ints, steps: int, linked: bool, relation: int) -> Ints:
-    """For each rule: its code, the paths that ended in an answer, all its paths, and the askers that it served.
+def _count(adjacency: Adjacency, entities: Ints, answers: Ints, steps: int, linked: bool, relation: int) -> Ints:
+    """For each rule: its code, the paths that ended in an answer, all its paths, and the query entities that it served.
 
-    `askers` and `answers` are a relation's facts, sorted by asker.
+    `entities` and `answers` are a relation's facts, sorted by query entity.
     """
     row_of = {0: 0}
     table = np.zeros((1024, 5), np.int64)
     is_answer = np.zeros(len(adjacency.groups), np.bool_)
     start = 0
-    while start < len(askers):
+    while start < len(entities):
         stop = start
-        while stop < len(askers) and askers[stop] == askers[start]:
+        while stop < len(entities) and entities[stop] == entities[start]:
             is_answer[answers[stop]] = True
             stop += 1
-        end, code, _, _, _ = walk(adjacency, askers[start], steps)
+        end, code, _, _, _ = walk(adjacency, entities[start], steps)
         last, row = 0, 0
         for path in range(len(end)):
             if code[path] != last:
@@ -103,7 +105,7 @@ def usable_steps(adjacency: Adjacency, steps: int) -> int:
 
 
 def mine(base: Base, adjacency: Adjacency, steps: int, walks: int, linked: bool, progress: Progress) -> Arrays:
-    """Every directed relation's rules, counted on about `walks` askers in all. A rule must have served two askers."""
+    """Every directed relation's rules, counted on about `walks` queries in all. A rule must have served two."""
     train = base.train
     bounds = train.keys.searchsorted(np.arange(adjacency.real + 1) * train.stride)
     shares = np.sqrt(np.diff(bounds))
@@ -111,10 +113,10 @@ def mine(base: Base, adjacency: Adjacency, steps: int, walks: int, linked: bool,
 
     def rules_of(relation: int) -> Ints:
         facts = slice(*bounds[relation : relation + 2])
-        askers, answers = train.keys[facts] % train.stride, train.values[facts]
-        chosen = np.random.default_rng(relation).permutation(np.unique(askers))[: max(10, int(shares[relation]))]
-        kept = np.isin(askers, chosen)
-        table = _count(adjacency, askers[kept], answers[kept], usable_steps(adjacency, steps), linked, relation)
+        entities, answers = train.keys[facts] % train.stride, train.values[facts]
+        chosen = np.random.default_rng(relation).permutation(np.unique(entities))[: max(10, int(shares[relation]))]
+        kept = np.isin(entities, chosen)
+        table = _count(adjacency, entities[kept], answers[kept], usable_steps(adjacency, steps), linked, relation)
         table = table[table[:, 3] >= 2]
         table = table[np.argsort(-table[:, 3] * np.sqrt(table[:, 1] / table[:, 2]), kind="stable")[:MOST_RULES]]
         return table[np.argsort(table[:, 0])]
@@ -129,45 +131,95 @@ def mine(base: Base, adjacency: Adjacency, steps: int, walks: int, linked: bool,
 
 
 @kernel
-def path_evidence(
-    adjacency: Adjacency, source: int, steps: int, codes: Ints, confidence: np.ndarray
-) -> tuple[Any, ...]:
-    """Each entity's row in a table of `FEATURES` (0, all zeros, if not reached), that table, and its 3 best rules."""
-    end, code, fan, length, textual = walk(adjacency, source, steps)
-    row_of = np.zeros(len(adjacency.groups) - 1, np.int32)
+def path_evidence(adjacency: Adjacency, source: int, steps: int, codes: Ints, confidences: Floats) -> tuple[Any, ...]:
+    """Each entity's row (0, all zeros, if no path reaches it), and by row its `FEATURES` and its strongest rules."""
+    ends, path_codes, fans, lengths, textual = walk(adjacency, source, steps)
+    row_of, rows = _number(ends, len(adjacency.groups) - 1)
+    rules = _rules_of(path_codes, codes)
+    table = np.zeros(rows, FEATURES)
+    best_rules = np.zeros((rows, KEPT_RULES), np.int32)
+    best = np.zeros((rows, KEPT_RULES), np.float32)
+    for path in range(len(ends)):
+        row = row_of[ends[path]]
+        walk_probability = np.float32(1) / np.float32(fans[path])
+        if not textual[path]:
+            _add_nearness(table[row], lengths[path], walk_probability)
+        if rules[path]:
+            confidence = confidences[rules[path] - 1]
+            _add_rule(table[row], confidence, walk_probability, lengths[path], textual[path])
+            if confidence > best[row, -1]:
+                _insert_rule(best_rules[row], best[row], rules[path], confidence)
+    for row in range(rows):
+        features = table[row]
+        features["best"] = best[row, 0]
+        features["second"] = best[row, 1]
+        features["third"] = best[row, 2]
+    return row_of, table, best_rules
+
+
+@kernel
+def _number(ends: np.ndarray, entities: int) -> tuple[np.ndarray, int]:
+    """A row for each entity among `ends`, counted from 1, and how many rows that makes with row 0."""
+    row_of = np.zeros(entities, np.int32)
     rows = 1
-    for entity in end:
+    for entity in ends:
         if row_of[entity] == 0:
             row_of[entity] = rows
             rows += 1
-    table, best = np.zeros((rows, WIDTH), np.float32), np.zeros((rows, 3), np.int32)
-    last, rule, sure = 0, 0, np.float32(0)
-    for path in range(len(end)):
-        if code[path] != last:
-            last = code[path]
-            rule, above = 0, len(codes)
-            while rule < above:
-                middle = (rule + above) // 2
-                rule, above = (middle + 1, above) if codes[middle] < last else (rule, middle)
-            sure = confidence[rule] if rule < len(codes) and codes[rule] == last else np.float32(0)
-        row, chance = row_of[end[path]], np.float32(1) / np.float32(fan[path])
-        if not textual[path]:
-            if length[path] == 1:
-                table[row, LINKED] = 1
-            else:
-                table[row, NEAR + (length[path] > 2)] += chance
-                table[row, COUNT] += length[path] == 2
-        if sure == 0:
+    return row_of, rows
+
+
+@kernel
+def _rules_of(path_codes: Ints, codes: Ints) -> np.ndarray:
+    """The rule that covers each path, counted from 1; 0 for none. Paths of one code come in runs."""
+    rules = np.zeros(len(path_codes), np.int32)
+    for path in range(len(path_codes)):
+        if path and path_codes[path] == path_codes[path - 1]:
+            rules[path] = rules[path - 1]
             continue
-        table[row, ODDS] += sure / (1 - sure)
-        table[row, WALK] += sure * chance
-        table[row, SPREAD] += sure * sure * np.sqrt(chance)
-        kind = TEXT_LINK + (length[path] > 1) if textual[path] else BY_LENGTH + min(length[path], 3) - 1
-        table[row, kind] = max(table[row, kind], sure)
-        if sure > table[row, 2] and best[row, 0] != rule + 1 and best[row, 1] != rule + 1:
-            place = 2
-            while place and sure > table[row, place - 1]:
-                table[row, place], best[row, place] = table[row, place - 1], best[row, place - 1]
-                place -= 1
-            table[row, place], best[row, place] = sure, rule + 1
-    return row_of, table, best
+        place = np.searchsorted(codes, path_codes[path])
+        if place < len(codes) and codes[place] == path_codes[path]:
+            rules[path] = place + 1
+    return rules
+
+
+@kernel
+def _add_nearness(features: Any, length: int, walk_probability: float) -> None:
+    if length == 1:
+        features["linked"] = 1
+    elif length == 2:
+        features["near_two_steps"] += walk_probability
+        features["near_count"] += 1
+    else:
+        features["near_longer"] += walk_probability
+
+
+@kernel
+def _add_rule(features: Any, confidence: float, walk_probability: float, length: int, textual: bool) -> None:
+    features["odds"] += confidence / (1 - confidence)
+    features["walk"] += confidence * walk_probability
+    features["spread"] += confidence * confidence * np.sqrt(walk_probability)
+    if textual and length == 1:
+        features["text_link"] = max(features["text_link"], confidence)
+    elif textual:
+        features["through_text"] = max(features["through_text"], confidence)
+    elif length == 1:
+        features["one_step"] = max(features["one_step"], confidence)
+    elif length == 2:
+        features["two_steps"] = max(features["two_steps"], confidence)
+    else:
+        features["longer"] = max(features["longer"], confidence)
+
+
+@kernel
+def _insert_rule(rules: np.ndarray, confidences: Floats, rule: int, confidence: float) -> None:
+    """Put a rule that beats the last of a sorted list in its place, unless it is there already."""
+    if rule in rules:
+        return
+    place = len(rules) - 1
+    while place and confidence > confidences[place - 1]:
+        rules[place] = rules[place - 1]
+        confidences[place] = confidences[place - 1]
+        place -= 1
+    rules[place] = rule
+    confidences[place] = confidence

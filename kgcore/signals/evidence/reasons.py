@@ -1,56 +1,27 @@
 """Why graph evidence favours a candidate: real paths and known facts, each shown only if the ranker leaned on it."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
 from kgcore.data.graph import Graph
 from kgcore.signals.evidence import Evidence
 from kgcore.signals.evidence.adjacency import TEXT_LINKS, Adjacency
 from kgcore.signals.evidence.features import Features
-from kgcore.signals.signal import QueryScores
+from kgcore.signals.explanation import Edge, Reason
+from kgcore.signals.scores import Query, QueryScores
 
 # A kind of evidence counts as used when switching it off lowers the candidate's log-probability by this much.
 USED = 0.1
 MOST_ENDS = 50_000
 
 
-@dataclass(frozen=True)
-class Edge:
-    """A training fact of `relation`, or with `relation` None something that the text shows."""
-
-    head: int
-    label: str
-    tail: int
-    relation: int | None = None
-
-
-@dataclass(frozen=True)
-class Reason:
-    kind: Literal["path", "peers", "analogy", "text"]
-    text: str
-    edges: tuple[Edge, ...]
-    effect: float
-    """How far the ranker's log-probability falls without this kind of evidence."""
-    hits: int | None = None
-    total: int | None = None
-
-
 def reasons(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
-    """Strongest first, but those that cite facts before any that cannot.
-
-    A candidate off the shortlist got nothing from the ranker, and so has none.
-    """
-    column, query = scored.signal_scores.get("mu"), scored.query
-    if column is None or column.entities is None or candidate not in column.entities:
-        return []
-    (found,) = evidence.extractor.gather([query], [scored.base], 0, np.array([candidate]))
-    teller = _Teller(evidence, query.entity, query.relation, candidate, found)
-    told = [*teller.paths(), *teller.peers(), *teller.analogies(), *teller.retrieval()]
-    return sorted(
-        (reason for reason in told if reason.effect >= USED), key=lambda reason: (not reason.edges, -reason.effect)
-    )
+    """Strongest first, but those that cite facts before any that cannot."""
+    query = scored.query
+    (found,) = evidence.extractor.extract([query], [scored.base], 0, np.array([candidate]))
+    finder = _ReasonFinder(evidence, query, candidate, found)
+    told = [*finder.paths(), *finder.constant_rules(), *finder.analogies(), *finder.retrieval()]
+    used = [reason for reason in told if reason.effect >= USED]
+    return sorted(used, key=lambda reason: (not reason.edges, -reason.effect))
 
 
 def _edge(graph: Graph, adjacency: Adjacency, start: int, step: int, end: int) -> Edge:
@@ -76,17 +47,17 @@ def _route(adjacency: Adjacency, start: int, steps: list[int], goal: int) -> lis
     return None
 
 
-class _Teller:
-    def __init__(self, evidence: Evidence, entity: int, relation: int, candidate: int, found: Features) -> None:
+class _ReasonFinder:
+    def __init__(self, evidence: Evidence, query: Query, candidate: int, found: Features) -> None:
         self.evidence, self.extractor, self.graph = evidence, evidence.extractor, evidence.base.graph
-        self.entity, self.relation, self.candidate, self.found = entity, relation, candidate, found
+        self.entity, self.relation, self.candidate, self.found = query.entity, query.relation, candidate, found
         self.name = self.graph.entities.names
 
     def effect(self, prefixes: tuple[str, ...], typical: bool = False) -> float:
         """Switch inputs off: to zero, which means none found, or to their mean where there is always a value."""
-        off = np.array([name.startswith(prefixes) for name in self.extractor.names])
-        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, self.found.features)
-        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([self.found.features, without]))
+        off = np.array([name.startswith(prefixes) for name in self.found.names])
+        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, self.found.values)
+        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([self.found.values, without]))
         return float(both[0] - both[1])
 
     def edge(self, start: int, step: int, end: int) -> Edge:
@@ -99,10 +70,10 @@ class _Teller:
         rules, adjacency, effect, told = (
             self.extractor.rules,
             self.extractor.adjacency,
-            self.effect(("path.", "near.")),
+            self.effect(("path.",)),
             [],
         )
-        for rule in self.found.rules[0][self.found.rules[0] > 0] + rules["starts"][self.relation] - 1:
+        for rule in self.found.path_rules[0][self.found.path_rules[0] > 0] + rules["starts"][self.relation] - 1:
             code, steps = int(rules["codes"][rule]), list[int]()
             while code:
                 code, digit = divmod(code, adjacency.steps + 1)
@@ -114,8 +85,8 @@ class _Teller:
                 told.append(Reason("path", text, edges, effect, hits, total))
         return told
 
-    def peers(self) -> list[Reason]:
-        group, hits, total, witness = self.found.peers[0].tolist()
+    def constant_rules(self) -> list[Reason]:
+        group, hits, total, witness = self.found.constant_rules[0].tolist()
         if not hits:
             return []
         adjacency = self.extractor.adjacency
@@ -129,7 +100,7 @@ class _Teller:
             f"{self.say(edges[0])}. Of {total:,} others checked that share this, {hits:,} "
             f"{'has' if hits == 1 else 'have'} the answer {self.name[self.candidate]}, such as {self.name[witness]}."
         )
-        return [Reason("peers", text, edges, self.effect(("peers.",)), hits, total)]
+        return [Reason("rule", text, edges, self.effect(("constant.",)), hits, total)]
 
     def analogies(self) -> list[Reason]:
         """A known fact that differs from the prediction at one end, by an entity much like it."""
@@ -158,8 +129,12 @@ class _Teller:
     def retrieval(self) -> list[Reason]:
         if not self.extractor.head:
             return []
-        place = round(float(np.exp(self.found.features[0, self.extractor.names.index("retrieval.rank")])))
+        place = round(float(np.exp(self.found.column("retrieval.rank")[0])))
         if place > 10:
             return []
         text = f"By names and descriptions, {self.name[self.candidate]} is choice number {place} for this query."
-        return [Reason("text", text, (), self.effect(("retrieval.chance", "retrieval.rank", "retrieval.score"), True))]
+        return [
+            Reason(
+                "text", text, (), self.effect(("retrieval.log_probability", "retrieval.rank", "retrieval.score"), True)
+            )
+        ]

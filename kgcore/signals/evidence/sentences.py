@@ -72,13 +72,13 @@ def encode_candidate(head: dict[str, Any], vectors: Array) -> Array:
 
 
 def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, progress: Progress) -> Arrays:
-    """Train `ask` and `offer` on about `rows` training facts, against the batch's other answers and random ones."""
+    """Train both encoders on about `rows` training facts, against the batch's other answers and random ones."""
     import torch
 
     from kgcore.training.hardware import product_dtype
 
     random, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    width, relations, facts = vectors.shape[1], 2 * len(graph.relations), graph.directed(graph.train)
+    width, relations, facts = vectors.shape[1], graph.directed_count, graph.directed(graph.train)
     shapes = {"own": (width, HIDDEN), "surroundings": (width, HIDDEN), "into": (width, HIDDEN // 2)}
     head = {name: torch.randn(shape, generator=generator) / 8 for name, shape in shapes.items()}
     head |= {"query": torch.zeros(HIDDEN, width), "out": torch.zeros(HIDDEN // 2, width)}
@@ -86,20 +86,20 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
     head |= {"shift": torch.zeros(relations, width), "keep": torch.tensor([[1.0, 0.5]] * relations)}
     head = {name: tensor.to(device).requires_grad_() for name, tensor in head.items()}
     text, sums, counts = (torch.tensor(array, device=device) for array in (vectors, *neighbourhoods(graph, vectors)))
-    chance = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
-    log_probability = torch.tensor(np.log(chance), dtype=torch.float32, device=device)
+    sampled = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
+    log_probability = torch.tensor(np.log(sampled), dtype=torch.float32, device=device)
     steps = max(20, min(rows, 12 * len(facts)) // BATCH)
     optimizer = torch.optim.AdamW(head.values(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.1)
     diagonal = torch.arange(BATCH, device=device)
     for step in range(steps):
-        askers, asked, answers = torch.tensor(facts[random.integers(len(facts), size=BATCH)], device=device).T
+        entities, asked, answers = torch.tensor(facts[random.integers(len(facts), size=BATCH)], device=device).T
         others = torch.cat([answers, torch.tensor(random.integers(len(vectors), size=DRAWN), device=device)])
         # The answer is taken out of the neighbours, as it will be when it is unknown.
-        surroundings = (sums[askers] - text[answers]) / (counts[askers] - 1).clip(min=1)
+        surroundings = (sums[entities] - text[answers]) / (counts[entities] - 1).clip(min=1)
         with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
             logits = (
-                encode_query(head, text[askers], surroundings, asked) @ encode_candidate(head, text[others]).T
+                encode_query(head, text[entities], surroundings, asked) @ encode_candidate(head, text[others]).T
             ).float()
         logits = logits - log_probability[others]
         optimizer.zero_grad()

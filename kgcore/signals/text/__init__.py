@@ -11,28 +11,38 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from kgcore.data.graph import Graph, among
-from kgcore.signals.pretrained import CROSS_ENCODER, is_downloaded, load_pretrained
+from kgcore.models.function import ScoreFunction
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.pretrained import (
+    CHARACTERS_A_TOKEN,
+    CROSS_ENCODER,
+    OPERATIONS_A_TOKEN,
+    description_tokens,
+    is_downloaded,
+    load_pretrained,
+)
+from kgcore.signals.scores import QueryScores, SignalScores
 from kgcore.signals.shortlist import admit, reference_order
 from kgcore.signals.signal import (
-    NO_ENTITIES,
     Arrays,
     Base,
     FitContext,
-    QueryScores,
     Reference,
     Settings,
     SharedArtifacts,
     Signal,
-    SignalScores,
     SignalState,
     Unavailable,
     Weight,
+    Workload,
 )
 from kgcore.signals.text import cache
 from kgcore.signals.text.inputs import Pair, Style, pair_for
 
 # What `best` may spend on the held-out queries: about a quarter of an hour of two cores.
 BEST_PAIRS = 160_000
+NO_SCORES: Arrays = {"keys": np.empty(0, np.int64), "scores": np.empty(0, np.float16)}
+NAME_TOKENS = 14
 _ENCODER_BUSY = threading.Lock()
 
 
@@ -61,6 +71,9 @@ class TextSignal(Signal):
     title = "Text"
     summary = "A cross-encoder reads both descriptions and judges the top few candidates."
     settings_type = TextSettings
+    slow_to_fit = True
+    slow_to_score = True
+    reads_descriptions = True
     weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15)),)
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
@@ -68,8 +81,26 @@ class TextSignal(Signal):
         self.revision = state.arrays["revision"].tobytes().decode() or None
         self._fresh: dict[int, float] = {}
 
-    @staticmethod
-    def recipe(graph: Graph, name: str) -> TextSettings:
+    @classmethod
+    def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
+        return recipe == "best" or (recipe == "paper" and function.family == "distance")
+
+    @classmethod
+    def obstacle(cls, graph: Graph) -> str | None:
+        return (
+            None if graph.has_text else "The text signal is left out: this graph has no names or descriptions to read."
+        )
+
+    @classmethod
+    def seconds(cls, workload: Workload, settings: TextSettings) -> float:
+        described = min(settings.characters / CHARACTERS_A_TOKEN, 2 * description_tokens(workload.graph))
+        a_pair = (NAME_TOKENS + described) * OPERATIONS_A_TOKEN / workload.flops
+        # At most four epochs of two pairs from each end of a fact, and a step costs three readings.
+        training = min(60 * settings.minutes, 16 * len(workload.graph.evaluation_triples("train")) * 3 * a_pair)
+        return training + 1.2 * workload.queries * settings.k * a_pair
+
+    @classmethod
+    def recipe(cls, graph: Graph, name: str) -> TextSettings:
         if name == "paper":
             return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
         if name == "best":
@@ -82,16 +113,14 @@ class TextSignal(Signal):
     def fit(cls, context: FitContext, settings: TextSettings) -> "TextSignal":
         from kgcore.signals.text.fitting import fit_adapter
 
-        if not context.base.graph.has_text:
-            raise Unavailable("The text signal is left out: this graph has no names or descriptions to read.", True)
         key, revision = fit_adapter(context, settings)
-        arrays: Arrays = {
-            "keys": NO_ENTITIES,
-            "scores": np.empty(0, np.float16),
-            "revision": np.frombuffer(revision.encode(), np.uint8),
-        }
+        arrays = NO_SCORES | {"revision": np.frombuffer(revision.encode(), np.uint8)}
         reference = context.reference() if settings.reference == "reranked" else {}
         return cls(context.base, settings, SignalState(arrays, {"adapter": key}, reference), context.artifacts)
+
+    def carried_over(self, context: FitContext) -> "TextSignal":
+        """A score depends on the text alone, so the saved ones still hold."""
+        return TextSignal(context.base, self.settings, self.saved(), context.artifacts)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -100,9 +129,8 @@ class TextSignal(Signal):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    @property
-    def needs_download(self) -> bool:
-        return not is_downloaded(self.settings.encoder, self.revision)
+    def missing_download(self) -> str | None:
+        return None if is_downloaded(self.settings.encoder, self.revision) else f"the encoder {self.settings.encoder}"
 
     def download(self) -> None:
         load_pretrained("AutoModel", self.settings.encoder, self.revision)
@@ -112,7 +140,7 @@ class TextSignal(Signal):
         triple = self.base.graph.triple(entity, relation, candidate)
         return pair_for(self.base.graph, triple, self.settings.style, self.settings.characters, edits)
 
-    def probabilities(self, pairs: Sequence[Pair], private: bool = False) -> np.ndarray:
+    def probabilities(self, pairs: Sequence[Pair], *, private: bool = False, keep: bool = False) -> np.ndarray:
         """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
         keys = np.array([cache.key_of(self.fingerprint, pair) for pair in pairs], np.int64)
         kept = self.state.arrays["keys"]
@@ -128,36 +156,45 @@ class TextSignal(Signal):
                     if not private:
                         cache.remember(read)
             scores[~found] = [known[key] for key in keys[~found].tolist()]
-            if self.building:
+            if keep:
                 self._fresh |= known
         return scores
 
     def _read(self, pairs: list[Pair]) -> np.ndarray:
-        if not self.may_download and self.needs_download:
-            raise Unavailable(
-                f"A text score for this query needs the encoder {self.settings.encoder} to be downloaded."
-            )
+        if not self.artifacts.may_download and (missing := self.missing_download()):
+            raise Unavailable(f"A text score for this query needs {missing} to be downloaded.")
         from kgcore.signals.text.encoder import probabilities
         from kgcore.training.workers import run_on_all
 
         encoder = self.settings.encoder, self.revision, self.fingerprint, self.artifact("adapter")
         return run_on_all(probabilities, *encoder, pairs, self.base.embeddings.device, self.settings.precision)
 
-    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
-        lists, pairs = [], []
-        for scored in batch_scores:
+    def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
+        shortlists = []
+        pairs = []
+        for scored in batch:
             query = scored.query
             train = self.base.train.answers(query.entity, query.relation)
             order = reference_order(reference(scored), query, train, self.settings.k)
             admitted = admit(order, query, self.settings.k)
-            lists.append((order[admitted.positions], admitted.last))
-            pairs += [self.pair(query.entity, query.relation, c, query.descriptions) for c in lists[-1][0].tolist()]
-        scores = self.probabilities(pairs, private=any(scored.query.descriptions for scored in batch_scores))
-        values = np.split(
-            scores.astype(np.float32) * np.float32(self.base.temperature), np.cumsum([len(e) for e, _ in lists])
-        )
-        for scored, (entities, last), own in zip(batch_scores, lists, values, strict=False):
+            entities = order[admitted.positions]
+            shortlists.append((entities, admitted.last))
+            pairs += [self.pair(query.entity, query.relation, c, query.descriptions) for c in entities.tolist()]
+        private = any(scored.query.descriptions for scored in batch)
+        probabilities = self.probabilities(pairs, private=private, keep=all(scored.query.keep for scored in batch))
+        values = probabilities.astype(np.float32) * np.float32(self.base.temperature)
+        ends = np.cumsum([len(entities) for entities, _ in shortlists])
+        for scored, (entities, last), own in zip(batch, shortlists, np.split(values, ends[:-1]), strict=True):
             scored.signal_scores["lambda"] = SignalScores(own, entities, last)
+
+    def explain(self, scored: QueryScores, candidate: int) -> Explanation:
+        query = scored.query
+        read = scored.signal_scores["lambda"].given(query.answer)
+        if not read.covers(candidate):
+            return Explanation("It reads only the few leading candidates, and this is not one.")
+        probability = read.dense(len(scored.base))[candidate] / self.base.temperature
+        pair = self.pair(query.entity, query.relation, candidate, query.descriptions)
+        return Explanation(f"It answered p = {probability:.3f}.", quote=pair)
 
     def saved(self) -> SignalState:
         arrays = self.state.arrays

@@ -10,8 +10,8 @@ from kgcore.building.jobs import Job, Status
 from kgcore.building.plan import Request, plan
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
-from kgcore.models import MODELS
-from kgcore.signals import SIGNALS
+from kgcore.models.registry import MODELS
+from kgcore.signals.registry import SIGNALS
 from kgcore.storage import places
 from kgcore.storage.manifest import ModelEntry
 from kgcore.storage.store import Store

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from kgcore.analysis.explaining import reasons_for, text_read
-from kgcore.analysis.similarity import PrototypeSimilarity
 from kgcore.rerank.prediction import Prediction
-from kgcore.signals import SIGNALS
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.registry import SIGNALS
 from pages.sections.predict import sketches
 from pages.session.state import Session
 from pages.widgets import colours
@@ -33,18 +32,13 @@ def details(session: Session, prediction: Prediction, entity: int, show_answer: 
         )
         st.button("Close", on_click=setattr, args=(session, "focus", None))
     say(session.descriptions.get(entity, graph.entities.descriptions[entity]) or "It has no description.")
+    with st.spinner("Looking for reasons…"):
+        explained = session.model.reranker.explain(prediction.scored, entity)
     left, right = st.columns([3, 2], gap="large")
-    with right:
-        _text(session, prediction, entity)
-        say("Closeness to the prototype", "heading")
-        members, others = PrototypeSimilarity.of(session.model, asked.relation).above(entity)
-        side = prediction.base.graph.side(asked.relation)
-        say(
-            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "
-            f"{others:.0%} of all other entities."
-        )
+    for name, explanation in explained.items():
+        with left if explanation.reasons else right:
+            _explanation(session, prediction, entity, name, explanation)
     with left:
-        _why(session, prediction, entity)
         say("Its neighbourhood", "heading")
         count = sketches.neighbourhood(graph, entity, asked.entity)
         say(f"{min(count, sketches.NEIGHBOURS)} of its {count:,} training facts.", "quiet")
@@ -56,39 +50,22 @@ def _pin(session: Session, entity: int) -> None:
     )
 
 
-def _why(session: Session, prediction: Prediction, entity: int) -> None:
-    say("Why graph evidence lifts it", "heading")
-    if "evidence" not in session.model.entry.signals:
-        return say("This model has no graph evidence.", "quiet")
-    with st.spinner("Tracing paths…"):
-        reasons = reasons_for(session.model, prediction, entity)[:REASONS]
-    if not reasons:
-        used = prediction.weights.get("mu") and prediction.signal_scores["mu"][entity]
-        return say(
-            "No single path or similar fact stands out."
-            if used
-            else "It does not: this candidate gets nothing from it.",
-            "quiet",
-        )
-    if any(reason.edges for reason in reasons):
-        sketches.grounds(session.workspace.graph, prediction.scored.query.entity, entity, reasons)
-    say("\n".join(f"•  {reason.text}" for reason in reasons))
-    say(
-        "Solid lines are training facts; dashed ones come from text or likeness. Only evidence that the "
-        "ranker leaned on is listed.",
-        "quiet",
-    )
+def _explanation(session: Session, prediction: Prediction, entity: int, name: str, explanation: Explanation) -> None:
+    say(SIGNALS[name].title, "heading")
+    if explanation.quote:
+        say("\n".join(explanation.quote), "quote")
+    if explanation.summary:
+        say(explanation.summary)
+    if reasons := explanation.reasons[:REASONS]:
+        if any(reason.edges for reason in reasons):
+            sketches.grounds(session.workspace.graph, prediction.scored.query.entity, entity, reasons)
+        say("\n".join(f"•  {reason.text}" for reason in reasons))
+        say("Solid lines are known facts; dashed ones come from text or similar vectors.", "quiet")
+    if SIGNALS[name].reads_descriptions:
+        _edit_descriptions(session, prediction, entity)
 
 
-def _text(session: Session, prediction: Prediction, entity: int) -> None:
-    say("What the cross-encoder read", "heading")
-    if "text" not in session.model.entry.signals:
-        return say("This model has no text signal.", "quiet")
-    if read := text_read(session.model, prediction, entity):
-        say("\n".join(read[0]), "quote")
-        say(f"It answered p = {read[1]:.3f}.")
-    else:
-        say("Nothing: it reads only the few leading candidates.", "quiet")
+def _edit_descriptions(session: Session, prediction: Prediction, entity: int) -> None:
     labels = session.workspace.graph.entities
     ends = {prediction.scored.query.entity: "The query entity's description"} | {entity: "The candidate's description"}
     with st.expander("Edit a description and rescore"), st.form(f"edit.{entity}", border=False):

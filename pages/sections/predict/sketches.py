@@ -10,7 +10,7 @@ from pages.widgets.components import SKETCH
 from pages.widgets.text import shortened
 
 if TYPE_CHECKING:
-    from kgcore.signals.evidence.reasons import Reason
+    from kgcore.signals.explanation import Reason
 
 NEIGHBOURS = 10
 LANE = 72

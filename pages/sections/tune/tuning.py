@@ -10,7 +10,7 @@ from kgcore.data.graph import Split
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
-from kgcore.signals import SIGNAL_OF
+from kgcore.signals.registry import SIGNAL_OF
 from kgcore.workspace.model import Model
 from pages.session.server import BY_MODEL
 from pages.session.state import Session, write_link

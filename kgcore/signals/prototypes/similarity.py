@@ -7,8 +7,7 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import top
-from kgcore.signals.prototypes import Prototypes, Variant, prototypes
-from kgcore.workspace.model import Model
+from kgcore.signals.signal import Base
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +20,7 @@ class PrototypeSimilarity:
     counts: Ints
 
     @classmethod
-    def of(cls, model: Model, relation: int, variant: Variant | None = None) -> "PrototypeSimilarity":
-        """Without a `variant`, the prototype that the model reranks with."""
-        base, signal = model.reranker.base, model.reranker.signals.get("prototypes")
-        if variant is None and isinstance(signal, Prototypes):
-            prototype = signal.vectors[relation]
-        else:
-            prototype = prototypes(base, variant or "all", [relation])[0]
+    def to(cls, prototype: Floats, base: Base, relation: int) -> "PrototypeSimilarity":
         values = base.embeddings.function.similarity(prototype[None], base.embeddings.entities)[0]
         return cls(prototype, values, *np.unique(base.train.of_relation(relation), return_counts=True))
 

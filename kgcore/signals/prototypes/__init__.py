@@ -3,8 +3,8 @@
 A directed relation's prototype stands for its answers: the tails of a tail query, the heads of a head query. Of the
 four terms of equation 10, two are the same for all candidates of a query and are left out. The others are
 
-    likeness  similarity(candidate, the answers' prototype)           β for tails, α for heads
-    fit       f(the askers' prototype, relation, candidate)           γ for tails, ε for heads
+    similarity  sim(candidate, the answers' prototype)                β for tails, α for heads
+    fit         f(the query entities' prototype, relation, candidate)   γ for tails, ε for heads
 """
 
 from collections.abc import Sequence
@@ -13,21 +13,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints
+from kgcore.data.graph import Floats, Ints
 from kgcore.models.complex import ComplEx, conjugate
+from kgcore.models.function import ScoreFunction
 from kgcore.progress import Step
-from kgcore.signals.signal import (
-    Base,
-    FitContext,
-    QueryScores,
-    Reference,
-    Settings,
-    SharedArtifacts,
-    Signal,
-    SignalScores,
-    SignalState,
-    Weight,
-)
+from kgcore.signals.explanation import Explanation
+from kgcore.signals.prototypes.similarity import PrototypeSimilarity
+from kgcore.signals.scores import QueryScores, SignalScores
+from kgcore.signals.signal import Base, FitContext, Reference, Settings, SharedArtifacts, Signal, SignalState, Weight
 
 GRID = (0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.9, 1.5)
 KEYS = {"tail": ("beta", "gamma"), "head": ("alpha", "epsilon")}
@@ -48,7 +41,6 @@ class Prototypes(Signal):
     title = "Type prototypes"
     summary = "Lifts candidates that look like the relation's usual answers."
     settings_type = PrototypeSettings
-    slow = False
     weights = (
         Weight("alpha", "α", "Like the typical head", GRID, "head"),
         Weight("beta", "β", "Like the typical tail", GRID, "tail"),
@@ -59,11 +51,11 @@ class Prototypes(Signal):
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         super().__init__(base, settings, state, artifacts)
         self.vectors: Floats = state.arrays["prototypes"]
-        self.columns = lru_cache(max(2, CACHED_VALUES // (2 * len(base.graph.entities))))(self._columns)
+        self.signal_scores = lru_cache(max(2, CACHED_VALUES // (2 * len(base.graph.entities))))(self._signal_scores)
 
-    @staticmethod
-    def recipe(graph: Graph, name: str) -> PrototypeSettings:
-        return PrototypeSettings()
+    @classmethod
+    def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
+        return recipe != "paper" or function.family == "product"
 
     @classmethod
     def fit(cls, context: FitContext, settings: PrototypeSettings) -> "Prototypes":
@@ -74,14 +66,14 @@ class Prototypes(Signal):
     def terms(self, relation: int) -> dict[str, Floats]:
         """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""
         model, side = self.base.embeddings, self.base.graph.side(relation)
-        askers = self.vectors[[self.base.graph.inverse(relation)]]
+        typical_query = self.vectors[[self.base.graph.inverse(relation)]]
         if self.settings.conjugate and side == "tail" and isinstance(model.function, ComplEx):
-            askers = conjugate(askers)
+            typical_query = conjugate(typical_query)
         similarity = model.function.similarity(self.vectors[[relation]], model.entities)[0]
-        fit = model.function.scores(askers, model.relations[[relation]], model.entities)[0]
+        fit = model.function.scores(typical_query, model.relations[[relation]], model.entities)[0]
         return dict(zip(KEYS[side], (similarity, fit), strict=True))
 
-    def _columns(self, relation: int) -> dict[str, SignalScores]:
+    def _signal_scores(self, relation: int) -> dict[str, SignalScores]:
         """Each term as standard scores over the entities, so that a weight of 1 means the same in every model."""
         columns = {}
         for key, term in self.terms(relation).items():
@@ -90,15 +82,24 @@ class Prototypes(Signal):
             columns[key] = SignalScores(values)
         return columns
 
-    def fill(self, batch_scores: Sequence[QueryScores], reference: Reference) -> None:
-        for scored in batch_scores:
-            scored.signal_scores.update(self.columns(scored.query.relation))
+    def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
+        for scored in batch:
+            scored.signal_scores.update(self.signal_scores(scored.query.relation))
+
+    def explain(self, scored: QueryScores, candidate: int) -> Explanation:
+        relation = scored.query.relation
+        members, others = PrototypeSimilarity.to(self.vectors[relation], self.base, relation).above(candidate)
+        side = self.base.graph.side(relation)
+        return Explanation(
+            f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "
+            f"{others:.0%} of all other entities."
+        )
 
 
 def prototypes(base: Base, variant: Variant, relations: Sequence[int] | None = None) -> Floats:
     """Of the given directed relations, or of all. A relation with no training facts gets zeros."""
     vectors = base.embeddings.entities
-    every = range(2 * len(base.graph.relations))
+    every = range(base.graph.directed_count)
     means = np.zeros((len(every), vectors.shape[1]), np.float32)
     for relation in every if relations is None or variant == "learned" else relations:
         members, counts = np.unique(base.train.of_relation(relation), return_counts=True)

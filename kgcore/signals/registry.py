@@ -1,0 +1,17 @@
+"""Every signal by name: ours, then those of the entry point group `kgcore.signals`."""
+
+from kgcore.plugins import plugins
+from kgcore.signals.evidence import Evidence
+from kgcore.signals.prototypes import Prototypes
+from kgcore.signals.signal import Signal, Weight
+from kgcore.signals.text import TextSignal
+
+# In the order of fitting: a signal may take its shortlist from those before it.
+SIGNALS: dict[str, type[Signal]] = {
+    "prototypes": Prototypes,
+    "evidence": Evidence,
+    "text": TextSignal,
+} | plugins("kgcore.signals")
+
+WEIGHTS: dict[str, Weight] = {weight.key: weight for signal in SIGNALS.values() for weight in signal.weights}
+SIGNAL_OF: dict[str, str] = {weight.key: name for name, signal in SIGNALS.items() for weight in signal.weights}
