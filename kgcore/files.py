@@ -1,10 +1,14 @@
 """Where the user's files go, and how one is written whole or not at all."""
 
 import os
+import time
 import uuid
 from pathlib import Path
 
 from kgcore.errors import UserError
+
+# Seconds between attempts to replace a file, about five in all.
+PAUSES = tuple(0.01 * 2**attempt for attempt in range(9))
 
 
 def cache_folder() -> Path:
@@ -27,7 +31,7 @@ def write_whole(path: str | Path, content: bytes, overwrite: bool = True) -> Pat
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
@@ -36,3 +40,14 @@ def write_whole(path: str | Path, content: bytes, overwrite: bool = True) -> Pat
             "Free some space or choose another place, then try again."
         ) from None
     return path
+
+
+def _replace(new: Path, path: Path) -> None:
+    """Windows refuses for as long as a reader, such as a page that follows a build, has the file open."""
+    for pause in PAUSES:
+        try:
+            new.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    new.replace(path)

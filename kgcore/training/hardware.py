@@ -6,7 +6,8 @@ from kgcore.errors import UserError
 
 
 def pick_device(name: str = "auto") -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """`auto` is CUDA, else the CPU. Queries are scored from several threads, which can crash PyTorch on MPS."""
+    present = {"cuda": torch.cuda.is_available(), "cpu": True, "mps": torch.backends.mps.is_available()}
     usable = [device for device, found in present.items() if found]
     if name != "auto" and name not in usable:
         raise UserError(f"The device {name!r} is not available here. Use --device with one of: {', '.join(usable)}.")
