@@ -15,6 +15,13 @@ REVISIONS = {
     CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+VOCABULARY_FILES = (
+    *("tokenizer.json", "vocab.txt", "vocab.json"),
+    *("spiece.model", "spm.model", "sentencepiece.bpe.model", "tokenizer.model"),
+)
+# Without its files, transformers makes a tokenizer of the special tokens and at most a word separator.
+FEWEST_WORDS = 2
 BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
 # Of the default encoders.
 OPERATIONS_A_TOKEN = 2.6e7
@@ -31,13 +38,13 @@ def is_downloaded(name: str, revision: str | None) -> bool:
     """Whether loading needs no network. It does not wait for transformers to import."""
     from huggingface_hub import try_to_load_from_cache
 
+    def is_cached(file: str) -> bool:
+        return isinstance(try_to_load_from_cache(name, file, revision=revision), str)
+
     if Path(name).is_dir():
         return True
     try:
-        return any(
-            isinstance(try_to_load_from_cache(name, file, revision=revision), str)
-            for file in ("model.safetensors", "pytorch_model.bin")
-        )
+        return all(any(map(is_cached, files)) for files in (["config.json"], WEIGHT_FILES, VOCABULARY_FILES))
     except ValueError:
         return False
 
@@ -61,12 +68,18 @@ def load_pretrained(kind: str, name: str, revision: str | None = None, **options
     where = {"revision": revision, "trust_remote_code": False, "local_files_only": is_downloaded(name, revision)}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
-        return tokenizer, getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **where, **options)
+        model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **where, **options)
     except Exception as error:  # the Hub client, its HTTP library and transformers share no narrower class
         raise Unavailable(
             f"The encoder {name} could not be loaded ({str(error).partition(chr(10))[0][:160]}). "
             "Check its name and the network, or give a folder that holds it."
         ) from error
+    if len(tokenizer.get_vocab().keys() - tokenizer.all_special_tokens) < FEWEST_WORDS:
+        raise Unavailable(
+            f"The encoder {name} lacks its tokenizer files, so it would read every word as unknown. Connect to the "
+            "network to complete its download, or put tokenizer.json beside its weights."
+        )
+    return tokenizer, model
 
 
 def by_length(lengths: Sequence[int], device: str) -> Iterator[Ints]:

@@ -15,6 +15,8 @@ from kgcore.training.workers import all_reduce, shard
 
 RANK = 16
 MOST_TOKENS = 256
+# Layers that a checkpoint lacks, such as a pooler, stay frozen and are not saved. Every load must draw them alike.
+MISSING_LAYERS_SEED = 0
 # The last model that was used, by its fingerprint and device.
 _LOADED: dict[tuple[str, str], tuple[Any, Any]] = {}
 
@@ -24,11 +26,12 @@ def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
     """The tokenizer, and the frozen model with a fresh LoRA adapter and a trainable one-logit head."""
     from peft import LoraConfig, get_peft_model
 
-    torch.manual_seed(seed)
+    torch.manual_seed(MISSING_LAYERS_SEED)
     tokenizer, model = load_pretrained(
         "AutoModelForSequenceClassification", name, revision, num_labels=1, ignore_mismatched_sizes=True
     )
     _read_first_token_only(model)
+    torch.manual_seed(seed)
     config = LoraConfig(task_type="SEQ_CLS", r=RANK, lora_alpha=2 * RANK, target_modules="all-linear")
     return tokenizer, get_peft_model(model, config)
 
