@@ -14,8 +14,12 @@ PAGES = ("predict", "tune", "prototypes", "evaluate", "discover", "learn", "data
 
 def main() -> None:
     preloading.join()
+    from pages.session.access import refusal
     from pages.widgets.frame import run
+    from pages.widgets.text import say
 
+    if why := refusal():
+        return say(why, "error")
     pages = [st.Page(f"pages/{name}.py", title=name.capitalize(), default=name == PAGES[0]) for name in PAGES]
     run(st.navigation(pages, position="top"))
 

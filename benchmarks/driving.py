@@ -21,7 +21,10 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(
 
 @contextmanager
 def serve(
-    command: Sequence[str | Path], port_flag: str = "--server.port", environment: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    port_flag: str = "--server.port",
+    environment: Mapping[str, str] | None = None,
+    host: str = "localhost",
 ) -> Iterator[tuple[str, int]]:
     """The address and the process id of a server, once it listens."""
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -34,12 +37,12 @@ def serve(
     )
     try:
         while process.poll() is None:
-            with suppress(OSError), socket.create_connection(("localhost", port)):
+            with suppress(OSError), socket.create_connection((host, port)):
                 break
             time.sleep(0.02)
         else:
             raise RuntimeError("The app did not start.")
-        yield f"http://localhost:{port}", process.pid
+        yield f"http://{host}:{port}", process.pid
     finally:
         process.kill()
         process.wait()

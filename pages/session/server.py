@@ -15,23 +15,24 @@ from kgcore.errors import UserError
 from kgcore.storage import places
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
+from pages.session import access
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OPENING = threading.Lock()
 
 
 def read_only() -> bool:
-    """Whether others can reach the app. It follows the address itself, so that no way of starting it can forget."""
-    return st.get_option("server.address") not in LOOPBACK
+    """Only the machine's own user may upload, train, download and save, and only while the app is not shared."""
+    return access.is_shared() or not access.is_local()
+
+
+def _started_on() -> Path:
+    return places.locate(os.environ.get("KGCORE_WORKSPACE", places.DEMO))
 
 
 def workspaces() -> dict[str, Path]:
     """By name, with the one that the app was started on first. A link can name these and nothing else."""
-    started = os.environ.get("KGCORE_WORKSPACE", places.DEMO)
+    folder = _started_on()
     others = {places.DEMO: places.DEMO_FOLDER} if read_only() else places.listed()
-    if started == places.DEMO:
-        return others
-    folder = Path(started)
     taken = folder.name in others and others[folder.name].resolve() != folder.resolve()
     return {f"{folder.name} (opened)" if taken else folder.name: folder} | others
 
@@ -42,8 +43,11 @@ def _opened(folder: Path, revision: int) -> Workspace:
 
 
 def open_workspace(name: str) -> Workspace:
+    return _published(workspaces()[name])
+
+
+def _published(folder: Path) -> Workspace:
     """As last published: a build that goes on in the background shows at the next run."""
-    folder = workspaces()[name]
     manifest = folder / "manifest.json"
     with _OPENING:
         return _opened(folder, manifest.stat().st_mtime_ns if manifest.exists() else 0)
@@ -54,7 +58,7 @@ def preload() -> None:
     # A page's products are small, and BLAS's helper threads would spin on the cores that other visitors need.
     threadpool_limits(1, "blas")
     with suppress(UserError):
-        open_workspace(next(iter(workspaces()))).model().discovery.suitability(np.zeros(1, np.int64))
+        _published(_started_on()).model().discovery.suitability(np.zeros(1, np.int64))
 
 
 def model_key(model: Model) -> tuple[str, ...]:

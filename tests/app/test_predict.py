@@ -91,7 +91,8 @@ def test_a_stale_link_gives_a_message(app, visit, link, message):
 
 def test_a_shared_app_is_read_only_and_keeps_visitors_apart(visit, copy):
     before = {path: path.stat().st_mtime_ns for path in copy.rglob("*")}
-    with serve([sys.executable, "-m", "kgcore", "app", copy, "--share", "--no-browser"], "--port") as (address, _):
+    command = [sys.executable, "-m", "kgcore", "app", copy, "--host", "lab.test", "--no-browser"]
+    with serve(command, "--port") as (address, _):
         # The server's first request is a deep link.
         one = visit(f"{address}/tune?weights=%7B%22shared%22%3A%7B%22mu%22%3A0.33%7D%7D")
         expect(one.locator("input[data-key=mu]")).to_have_value("0.33")
