@@ -20,10 +20,13 @@ class Reason:
     kind: str
     text: str
     edges: tuple[Edge, ...] = ()
+    """In order from the query's entity to the candidate, one route after another."""
     effect: float = 0
     """How far the candidate's log-probability falls without this kind of evidence."""
     hits: int | None = None
     total: int | None = None
+    marks: tuple[tuple[int, int], ...] = ()
+    """Spans of `text` to highlight: the quoted words that the reason rests on."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,20 @@ def say(
     st.html(f'<div class="rl-{style}"{attributes}>{escape(text)}</div>')
 
 
+def marked_list(items: Sequence[tuple[str, Sequence[tuple[int, int]]]]) -> None:
+    """Sentences, each with the (start, stop) spans to highlight."""
+
+    def highlighted(text: str, marks: Sequence[tuple[int, int]]) -> str:
+        html, done = "", 0
+        for start, stop in marks:
+            html += f"{escape(text[done:start])}<mark>{escape(text[start:stop])}</mark>"
+            done = stop
+        return html + escape(text[done:])
+
+    rows = "".join(f"<li>{highlighted(text, marks)}</li>" for text, marks in items)
+    st.html(f'<ul class="rl-list">{rows}</ul>')
+
+
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 

@@ -1,9 +1,12 @@
 """Why graph evidence favours a candidate: real paths and known facts, each shown only if the ranker leaned on it."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from kgcore.data.graph import Graph
-from kgcore.signals.evidence import Evidence
+from kgcore.signals.evidence import Evidence, wording
 from kgcore.signals.evidence.adjacency import TEXT_LINKS, Adjacency
 from kgcore.signals.evidence.features import Features
 from kgcore.signals.explanation import Edge, Reason
@@ -11,17 +14,57 @@ from kgcore.signals.scores import Query, QueryScores
 
 # A kind of evidence counts as used when switching it off lowers the candidate's log-probability by this much.
 USED = 0.1
+# A rule that holds less often than this persuades nobody.
+LEAST_CONFIDENCE = 0.02
 MOST_ENDS = 50_000
+# A step that leads to more entities than this singles out none of them.
+FEW_ENDS = 3
+LISTED_NEIGHBOURS = 5
+DRAWN_NEIGHBOURS = 3
+LAST_RETRIEVED = 10
+
+
+@dataclass(frozen=True)
+class PathRule:
+    steps: list[int]
+    hits: int
+    total: int
+
+    @property
+    def confidence(self) -> float:
+        return self.hits / self.total
+
+
+@dataclass(frozen=True)
+class SharedNeighbour:
+    """Of the `of` entities with a link like the candidate's, `count` have it to this neighbour."""
+
+    entity: int
+    edges: tuple[Edge, Edge]
+    count: int
+    of: int
 
 
 def reasons(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
     """Strongest first, but those that cite facts before any that cannot."""
     query = scored.query
-    (found,) = evidence.extractor.extract([query], [scored.base], 0, np.array([candidate]))
-    finder = _ReasonFinder(evidence, query, candidate, found)
-    told = [*finder.paths(), *finder.constant_rules(), *finder.analogies(), *finder.retrieval()]
-    used = [reason for reason in told if reason.effect >= USED]
-    return sorted(used, key=lambda reason: (not reason.edges, -reason.effect))
+    (features,) = evidence.extractor.extract([query], [scored.base], 0, np.array([candidate]))
+    finder = _ReasonFinder(evidence, query, candidate, features)
+    found = [*finder.paths(), *finder.constant_rules(), *finder.analogies(), *finder.retrieval()]
+    used = [reason for reason in found if reason.effect >= USED]
+    return without_repeats(sorted(used, key=lambda reason: (not reason.edges, -reason.effect)))
+
+
+def without_repeats(found: list[Reason]) -> list[Reason]:
+    """A reason repeats an earlier one if it joins no other entities, as a path over mirrored relations does."""
+    kept = []
+    routes: list[set[tuple[frozenset[int], bool]]] = []
+    for reason in found:
+        route = {(frozenset((edge.head, edge.tail)), edge.relation is None) for edge in reason.edges}
+        if not (route and any(route <= earlier for earlier in routes)):
+            kept.append(reason)
+            routes.append(route)
+    return kept
 
 
 def _edge(graph: Graph, adjacency: Adjacency, start: int, step: int, end: int) -> Edge:
@@ -47,94 +90,169 @@ def _route(adjacency: Adjacency, start: int, steps: list[int], goal: int) -> lis
     return None
 
 
-class _ReasonFinder:
-    def __init__(self, evidence: Evidence, query: Query, candidate: int, found: Features) -> None:
-        self.evidence, self.extractor, self.graph = evidence, evidence.extractor, evidence.base.graph
-        self.entity, self.relation, self.candidate, self.found = query.entity, query.relation, candidate, found
-        self.name = self.graph.entities.names
+def shared_neighbours(
+    graph: Graph, adjacency: Adjacency, start: int, steps: list[int], goal: int
+) -> list[SharedNeighbour]:
+    """The middles of all paths of two facts with these steps. Empty where one such path reads well as a chain."""
+    if len(steps) != 2 or max(steps) >= adjacency.real:
+        return []
+    first, second = steps
+    back = adjacency.inverse(second)
+    middles = np.setdiff1d(
+        np.intersect1d(adjacency.reached(start, first), adjacency.reached(goal, back)), [start, goal]
+    )
+    of = int((adjacency.step == back).sum())
+    found = []
+    for middle in middles.tolist():
+        edges = _edge(graph, adjacency, start, first, middle), _edge(graph, adjacency, middle, second, goal)
+        found.append(SharedNeighbour(middle, edges, len(adjacency.reached(middle, second)), of))
+    one_way = graph.side(first) == graph.side(second)
+    is_chain = one_way and len(found) == 1 and found[0].count <= FEW_ENDS
+    return [] if is_chain else found
 
-    def effect(self, prefixes: tuple[str, ...], typical: bool = False) -> float:
+
+def list_together(graph: Graph, start: int, goal: int, neighbours: list[SharedNeighbour], effect: float) -> Reason:
+    """Rarest first. A rule's confidence is the same for rare and common neighbours, so it is not quoted."""
+    names = graph.entities.names
+    distinct: dict[int, SharedNeighbour] = {}
+    for neighbour in sorted(neighbours, key=lambda each: each.count / each.of):
+        distinct.setdefault(neighbour.entity, neighbour)
+    rarest = list(distinct.values())
+    relations = ", ".join(dict.fromkeys(edge.label for each in rarest[:LISTED_NEIGHBOURS] for edge in each.edges))
+    both = f"{names[start]} and {names[goal]}"
+    if len(rarest) == 1:
+        (only,) = rarest
+        text = f"{both} share the neighbour {names[only.entity]} ({relations}). {only.count:,} of {only.of:,} have it."
+    else:
+        listed = ", ".join(
+            f"{names[each.entity]} ({each.count:,} of {each.of:,})" for each in rarest[:LISTED_NEIGHBOURS]
+        )
+        more = f", and {len(rarest) - LISTED_NEIGHBOURS:,} more" if len(rarest) > LISTED_NEIGHBOURS else ""
+        text = (
+            f"{both} share {len(rarest):,} neighbours ({relations}). "
+            f"Rarest first, with how many have each: {listed}{more}."
+        )
+    edges = tuple(edge for each in rarest[:DRAWN_NEIGHBOURS] for edge in each.edges)
+    return Reason("path", text, edges, effect)
+
+
+class _ReasonFinder:
+    def __init__(self, evidence: Evidence, query: Query, candidate: int, features: Features) -> None:
+        self.evidence = evidence
+        self.extractor = evidence.extractor
+        self.adjacency = evidence.extractor.adjacency
+        self.graph = evidence.base.graph
+        self.labels = self.graph.entities
+        self.entity = query.entity
+        self.relation = query.relation
+        self.candidate = candidate
+        self.features = features
+
+    def effect(self, *prefixes: str, typical: bool = False) -> float:
         """Switch inputs off: to zero, which means none found, or to their mean where there is always a value."""
-        off = np.array([name.startswith(prefixes) for name in self.found.names])
-        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, self.found.values)
-        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([self.found.values, without]))
+        values = self.features.values
+        off = np.array([name.startswith(prefixes) for name in self.features.names])
+        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, values)
+        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([values, without]))
         return float(both[0] - both[1])
 
     def edge(self, start: int, step: int, end: int) -> Edge:
-        return _edge(self.graph, self.extractor.adjacency, start, step, end)
+        return _edge(self.graph, self.adjacency, start, step, end)
 
-    def say(self, *edges: Edge) -> str:
-        return "; ".join(f"{self.name[edge.head]} → {edge.label} → {self.name[edge.tail]}" for edge in edges)
+    @cached_property
+    def path_rules(self) -> list[PathRule]:
+        """The strongest that reach the candidate."""
+        rules = self.extractor.rules
+        numbers = self.features.path_rules[0]
+        found = []
+        for rule in numbers[numbers > 0] + rules["starts"][self.relation] - 1:
+            code = int(rules["codes"][rule])
+            steps: list[int] = []
+            while code:
+                code, digit = divmod(code, self.adjacency.steps + 1)
+                steps.insert(0, digit - 1)
+            found.append(PathRule(steps, int(rules["hits"][rule]), int(rules["totals"][rule])))
+        return found
 
     def paths(self) -> list[Reason]:
-        rules, adjacency, effect, told = (
-            self.extractor.rules,
-            self.extractor.adjacency,
-            self.effect(("path.",)),
-            [],
-        )
-        for rule in self.found.path_rules[0][self.found.path_rules[0] > 0] + rules["starts"][self.relation] - 1:
-            code, steps = int(rules["codes"][rule]), list[int]()
-            while code:
-                code, digit = divmod(code, adjacency.steps + 1)
-                steps.insert(0, digit - 1)
-            if route := _route(adjacency, self.entity, steps, self.candidate):
-                edges = tuple(map(self.edge, route, steps, route[1:]))
-                hits, total = int(rules["hits"][rule]), int(rules["totals"][rule])
-                text = f"{self.say(*edges)}. The relation held for {hits:,} of {total:,} such paths."
-                told.append(Reason("path", text, edges, effect, hits, total))
-        return told
+        effect = self.effect("path.")
+        found: list[Reason] = []
+        neighbours: list[SharedNeighbour] = []
+        place = 0
+        for rule in self.path_rules:
+            shared = shared_neighbours(self.graph, self.adjacency, self.entity, rule.steps, self.candidate)
+            # Each shared neighbour is a path of its own, so many weak ones add up.
+            if rule.confidence * max(1, len(shared)) < LEAST_CONFIDENCE:
+                continue
+            if shared:
+                place = place if neighbours else len(found)
+                neighbours += shared
+            elif route := _route(self.adjacency, self.entity, rule.steps, self.candidate):
+                found.append(self._path(rule, route, effect))
+        if neighbours:
+            found.insert(place, list_together(self.graph, self.entity, self.candidate, neighbours, effect))
+        return found
+
+    def _path(self, rule: PathRule, route: list[int], effect: float) -> Reason:
+        edges = tuple(map(self.edge, route, rule.steps, route[1:]))
+        rate = f"{wording.percent(rule.hits, rule.total)} of such cases ({rule.hits:,} of {rule.total:,})"
+        said = wording.chain(self.labels, edges) + f". The relation holds in {rate}."
+        return Reason("path", said.text, edges, effect, hits=rule.hits, total=rule.total, marks=said.marks)
 
     def constant_rules(self) -> list[Reason]:
-        group, hits, total, witness = self.found.constant_rules[0].tolist()
-        if not hits:
+        group, hits, total, witness = self.features.constant_rules[0].tolist()
+        if not hits or hits / total < LEAST_CONFIDENCE:
             return []
-        adjacency = self.extractor.adjacency
-        centre, step = adjacency.owner(group), int(adjacency.step[group])
+        centre = self.adjacency.owner(group)
+        step = int(self.adjacency.step[group])
         edges = (
             self.edge(centre, step, self.entity),
             self.edge(centre, step, witness),
             self.edge(witness, self.relation, self.candidate),
         )
-        text = (
-            f"{self.say(edges[0])}. Of {total:,} others checked that share this, {hits:,} "
-            f"{'has' if hits == 1 else 'have'} the answer {self.name[self.candidate]}, such as {self.name[witness]}."
-        )
-        return [Reason("rule", text, edges, self.effect(("constant.",)), hits, total)]
+        answer = self.labels.names[self.candidate]
+        example = self.labels.names[witness]
+        if total == 1:
+            others = f"The one other like that, {example}, has the answer {answer}."
+        else:
+            rate = f"{wording.percent(hits, total)} of others like that ({hits:,} of {total:,} checked)"
+            others = f"{rate} have the answer {answer}, such as {example}."
+        said = wording.link(self.labels, edges[0]) + f". {others}"
+        return [Reason("rule", said.text, edges, self.effect("constant."), hits=hits, total=total, marks=said.marks)]
 
     def analogies(self) -> list[Reason]:
         """A known fact that differs from the prediction at one end, by an entity much like it."""
-        train, told = self.evidence.base.train, []
+        names = self.labels.names
         ends = [
             ("partners", self.entity, self.candidate, self.graph.inverse(self.relation)),
             ("answers", self.candidate, self.entity, self.relation),
         ]
+        found = []
         for space, vectors in self.extractor.spaces.items():
+            like = "reads like" if space == "text" else "lies near"
             for part, swapped, kept, relation in ends:
-                if len(known := train.answers(kept, relation)):
-                    similarity = vectors[known] @ vectors[swapped]
-                    twin = int(known[similarity.argmax()])
-                    fact, like = self.edge(kept, relation, twin), "reads like" if space == "text" else "lies near"
-                    text = (
-                        f"{self.name[swapped]} {like} {self.name[twin]} (cosine {similarity.max():.2f}), and "
-                        f"{self.say(fact)}."
-                    )
-                    told.append(
-                        Reason(
-                            "analogy", text, (Edge(swapped, like, twin), fact), self.effect((f"{space}.{part}",), True)
-                        )
-                    )
-        return told
+                known = np.setdiff1d(self.evidence.base.train.answers(kept, relation), [swapped])
+                if not len(known):
+                    continue
+                similarity = vectors[known] @ vectors[swapped]
+                if similarity.max() <= 0:
+                    continue
+                twin = int(known[similarity.argmax()])
+                fact = self.edge(kept, relation, twin)
+                resemblance = Edge(swapped, like, twin)
+                edges = (resemblance, fact) if part == "partners" else (fact, resemblance)
+                cited = wording.link(self.labels, fact).text
+                text = f"{names[swapped]} {like} {names[twin]} (cosine {similarity.max():.2f}), and {cited}."
+                found.append(Reason("analogy", text, edges, self.effect(f"{space}.{part}", typical=True)))
+        return found
 
     def retrieval(self) -> list[Reason]:
         if not self.extractor.head:
             return []
-        place = round(float(np.exp(self.found.column("retrieval.rank")[0])))
-        if place > 10:
+        place = round(float(np.exp(self.features.column("retrieval.rank")[0])))
+        if place > LAST_RETRIEVED:
             return []
-        text = f"By names and descriptions, {self.name[self.candidate]} is choice number {place} for this query."
-        return [
-            Reason(
-                "text", text, (), self.effect(("retrieval.log_probability", "retrieval.rank", "retrieval.score"), True)
-            )
-        ]
+        name = self.labels.names[self.candidate]
+        text = f"By names and descriptions, {name} is choice number {place} for this query."
+        effect = self.effect("retrieval.log_probability", "retrieval.rank", "retrieval.score", typical=True)
+        return [Reason("text", text, (), effect)]

@@ -8,7 +8,8 @@ from kgcore.signals.registry import SIGNALS
 from pages.sections.predict import sketches
 from pages.session.state import Session
 from pages.widgets import colours
-from pages.widgets.text import bars, query_title, say
+from pages.widgets.components import SKETCH
+from pages.widgets.text import bars, marked_list, query_title, say
 
 REASONS = 5
 LONGEST_DESCRIPTION = 2000
@@ -58,8 +59,9 @@ def _explanation(session: Session, prediction: Prediction, entity: int, name: st
         say(explanation.summary)
     if reasons := explanation.reasons[:REASONS]:
         if any(reason.edges for reason in reasons):
-            sketches.grounds(session.workspace.graph, prediction.scored.query.entity, entity, reasons)
-        say("\n".join(f"•  {reason.text}" for reason in reasons))
+            drawing = sketches.reasons_drawing(session.workspace.graph, prediction.scored.query.entity, entity, reasons)
+            SKETCH(f"reasons.{name}", drawing)
+        marked_list([(reason.text, reason.marks) for reason in reasons])
         say("Solid lines are known facts; dashed ones come from text or similar vectors.", "quiet")
     if SIGNALS[name].reads_descriptions:
         _edit_descriptions(session, prediction, entity)

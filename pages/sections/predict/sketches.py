@@ -1,81 +1,92 @@
 """Small drawings of a few facts: an entity's neighbourhood, and the grounds of a prediction."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kgcore.data.graph import Graph
+from kgcore.signals.explanation import Edge, Reason
 from pages.widgets.components import SKETCH
 from pages.widgets.text import shortened
 
-if TYPE_CHECKING:
-    from kgcore.signals.explanation import Reason
-
 NEIGHBOURS = 10
-LANE = 72
+LANE_PIXELS = 72
+LEFT, MIDDLE, RIGHT = 0.09, 0.5, 0.91
+NEIGHBOUR_SPACING = 0.6
 
 
-def _draw(
-    key: str,
-    graph: Graph,
-    places: dict[int, tuple[float, float]],
-    edges: Iterable[tuple[int, str, int, str]],
-    main: Sequence[int],
-) -> None:
-    """`places` are (share of the width, lane). Edges between the same two entities share one line."""
-    lines: dict[tuple[int, int], dict[str, Any]] = {}
-    for head, label, tail, kind in edges:
-        if head != tail:
-            lines.setdefault(
-                (min(head, tail), max(head, tail)), {"from": head, "to": tail, "label": label, "kind": kind}
-            )
-    top, names = min(lane for _, lane in places.values()), graph.entities.names
+class Place(NamedTuple):
+    x: float
+    """A share of the width."""
+    lane: float
+
+
+def _lines(edges: Iterable[Edge]) -> list[dict[str, Any]]:
+    """Every link once, facts first. Further links between the same two entities bend aside."""
+    drawn: Counter[frozenset[int]] = Counter()
+    lines = []
+    for edge in sorted(dict.fromkeys(edges), key=lambda edge: edge.relation is None):
+        pair = frozenset((edge.head, edge.tail))
+        if len(pair) == 2:
+            kind = "text" if edge.relation is None else "fact"
+            lines.append({"from": edge.head, "to": edge.tail, "label": edge.label, "kind": kind, "bend": drawn[pair]})
+            drawn[pair] += 1
+    return lines
+
+
+def _drawing(graph: Graph, places: dict[int, Place], edges: Iterable[Edge], main: Sequence[int]) -> dict[str, Any]:
+    names = graph.entities.names
     nodes = {
         entity: {
-            "x": x,
-            "y": (lane - top) * LANE + 22,
+            "x": place.x,
+            "y": place.lane * LANE_PIXELS,
             "label": shortened(names[entity], 24),
             "title": names[entity],
             "main": entity in main,
         }
-        for entity, (x, lane) in places.items()
+        for entity, place in places.items()
     }
-    SKETCH(key, {"nodes": nodes, "edges": list(lines.values())})
+    return {"nodes": nodes, "edges": _lines(edges)}
 
 
-def neighbourhood(graph: Graph, entity: int, asker: int) -> int:
+def neighbourhood(graph: Graph, entity: int, query_entity: int) -> int:
     """Facts that lead to the entity on the left, and from it on the right. Returns how many there are in all."""
-    facts = graph.train[(graph.train[:, 0] == entity) | (graph.train[:, 2] == entity)]
+    facts = graph.train[(graph.train[:, ::2] == entity).any(1)]
+    facts = facts[np.argsort(facts[:, 1], kind="stable")]
     # Facts with the query's entity come first, then one of each relation before any second.
-    order = np.argsort(facts[:, 1], kind="stable")
-    repeat = np.arange(len(facts)) - facts[order, 1].searchsorted(facts[order, 1])
-    shown = facts[order[np.lexsort((repeat, (facts[order][:, ::2] != asker).all(1)))][:NEIGHBOURS]].tolist()
-    places = {entity: (0.5, 0.0)}
-    for x, others in ((0.1, [h for h, _, t in shown if t == entity]), (0.9, [t for h, _, t in shown if h == entity])):
-        column = [other for other in dict.fromkeys(others) if other not in places]
-        places |= {other: (x, 0.6 * (index - (len(column) - 1) / 2)) for index, other in enumerate(column)}
-    _draw("neighbourhood", graph, places, [(h, graph.relations.names[r], t, "fact") for h, r, t in shown], [entity])
+    place_in_relation = np.arange(len(facts)) - facts[:, 1].searchsorted(facts[:, 1])
+    unrelated = (facts[:, ::2] != query_entity).all(1)
+    shown = facts[np.lexsort((place_in_relation, unrelated))[:NEIGHBOURS]].tolist()
+    edges = [Edge(head, graph.relations.names[relation], tail, relation) for head, relation, tail in shown]
+    places = {entity: Place(MIDDLE, 0)}
+    for x, ends in ((LEFT, [edge.head for edge in edges]), (RIGHT, [edge.tail for edge in edges])):
+        column = [end for end in dict.fromkeys(ends) if end not in places]
+        centre = (len(column) - 1) / 2
+        places |= {end: Place(x, NEIGHBOUR_SPACING * (index - centre)) for index, end in enumerate(column)}
+    SKETCH("neighbourhood", _drawing(graph, places, edges, [entity]))
     return len(facts)
 
 
-def grounds(graph: Graph, asker: int, candidate: int, reasons: Sequence["Reason"]) -> None:
-    """Each reason gets a lane from the query's entity to the candidate."""
-    places, lanes = {asker: (0.09, 0.0), candidate: (0.91, 0.0)}, iter([1, -1, 2, -2, 3, -3])
-    edges = []
-    for reason in reasons:
-        chain = [asker]
-        while following := [
-            e
-            for edge in reason.edges
-            for e in (edge.head, edge.tail)
-            if chain[-1] in (edge.head, edge.tail) and e not in chain
-        ]:
-            chain.append(following[0])
-        if between := [entity for entity in chain if entity not in places]:
-            lane = next(lanes)
-            places |= {entity: (0.09 + 0.82 * (i + 1) / (len(between) + 1), lane) for i, entity in enumerate(between)}
-        edges += [
-            (edge.head, edge.label, edge.tail, "text" if edge.relation is None else "fact") for edge in reason.edges
-        ]
-    _draw("grounds", graph, places, edges, [asker, candidate])
+def _routes(reason: Reason, candidate: int) -> list[list[int]]:
+    """The entities of each route, which ends with the link that reaches the candidate."""
+    routes: list[list[int]] = [[]]
+    for edge in reason.edges:
+        routes[-1] += [edge.head, edge.tail]
+        if candidate in (edge.head, edge.tail):
+            routes.append([])
+    return routes
+
+
+def reasons_drawing(graph: Graph, query_entity: int, candidate: int, reasons: Sequence[Reason]) -> dict[str, Any]:
+    """Each route from the query's entity to the candidate gets a lane, below and above in turn."""
+    places = {query_entity: Place(LEFT, 0), candidate: Place(RIGHT, 0)}
+    lane = 0
+    for route in (route for reason in reasons for route in _routes(reason, candidate)):
+        if between := [entity for entity in dict.fromkeys(route) if entity not in places]:
+            lane = -lane if lane > 0 else 1 - lane
+            spacing = (RIGHT - LEFT) / (len(between) + 1)
+            places |= {entity: Place(LEFT + spacing * step, lane) for step, entity in enumerate(between, 1)}
+    edges = [edge for reason in reasons for edge in reason.edges]
+    return _drawing(graph, places, edges, [query_entity, candidate])
