@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check demo benchmarks
+.PHONY: run test check demo ranker benchmarks
 
 run: .venv/.app
 	$(BIN)/streamlit run app.py
@@ -19,6 +19,10 @@ check: .venv/.dev
 demo: .venv/.app
 	$(BIN)/python -m kgcore.building.demo artifacts/.next-demo
 	rm -rf artifacts/demo && mv artifacts/.next-demo artifacts/demo
+
+# DATA holds the folders that kgcore/building/pretraining.py lists.
+ranker: .venv/.app
+	$(BIN)/python -m kgcore.building.pretraining $(DATA)
 
 benchmarks: .venv/.dev
 	$(BIN)/pip install -r benchmarks/requirements.txt

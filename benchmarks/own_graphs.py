@@ -46,12 +46,11 @@ def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame) 
     """Filtered MRR from both ends. A fact that names an entity or a relation which was not handed over is a miss."""
     entities = {*given["head"], *given["tail"]}
     askable = hidden["head"].isin(entities) & hidden["tail"].isin(entities) & hidden["relation"].isin(given["relation"])
-    answers: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-    for head, relation, tail in hidden[askable].to_numpy():
-        answers[head, relation, "tail"].add(tail)
-        answers[tail, relation, "head"].add(head)
+    answers = _by_query(hidden[askable])
+    known = _by_query(given)
     total = np.zeros(2)
     for query, listed in _lists(lab, list(answers), len(entities)):
+        listed = listed[~listed["id"].isin(known[query])]
         is_answer = listed["id"].isin(answers[query]).to_numpy()
         scores = listed[["base_score", "score"]].to_numpy()
         rivals = scores[~is_answer]
@@ -60,13 +59,23 @@ def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame) 
     return Accuracy(*total / (2 * len(hidden)))
 
 
+def _by_query(facts: pd.DataFrame) -> dict[tuple[str, str, str], set[str]]:
+    answers = defaultdict(set)
+    for head, relation, tail in facts.to_numpy():
+        answers[head, relation, "tail"].add(tail)
+        answers[tail, relation, "head"].add(head)
+    return answers
+
+
 def _lists(lab: kgcore.Lab, queries: list[tuple[str, str, str]], top: int) -> Iterator[tuple[Any, pd.DataFrame]]:
     for start in range(0, len(queries), QUERIES_AT_ONCE):
         rows = [
             (entity, relation, "?") if asked == "tail" else ("?", relation, entity)
             for entity, relation, asked in queries[start : start + QUERIES_AT_ONCE]
         ]
-        yield from lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), top).groupby(["query id", "relation", "asked"])
+        yield from lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), top, reasons=0).groupby(
+            ["query id", "relation", "asked"]
+        )
 
 
 def stated_and_true(lab: kgcore.Lab, hidden: pd.DataFrame, top: int = SUGGESTIONS) -> tuple[float, float]:

@@ -58,11 +58,11 @@ def measure(folder: Path) -> None:
             np.random.default_rng(0).permutation(graph.directed(graph.test))[:EVALUATED],
             FilterIndex.up_to(graph, "test"),
         )
-    base, (entity, relation, _) = Base(graph, model), graph.test[0].tolist()
+    reranker = Reranker(Base(graph, model))
+    entity, relation, _ = graph.test[0].tolist()
     with _stage("One prediction"):
-        Prediction(
-            base, Reranker(base).score_queries([Query(entity, relation, base.train.answers(entity, relation))])[0], {}
-        ).candidates(10)
+        (scored,) = reranker.score_queries([Query(entity, relation, reranker.base.train.answers(entity, relation))])
+        Prediction(reranker, scored, {}).candidates(10)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
-    from kgcore.api import Lab, bring, bring_pykeen, build, inspect, load, open
+    from kgcore.api import Lab, bring, bring_pykeen, build, inspect, load, open, retrain
 
-__all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open"]
+__all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open", "retrain"]
 
 # torch's idle threads spin for long by default. Beside any other busy process, that slows training many times over.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")

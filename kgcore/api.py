@@ -1,28 +1,54 @@
 """The Python API: names in, DataFrames out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect as inspection
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from pydantic import ConfigDict, InstanceOf, NonNegativeInt, PositiveInt, ValidationError, validate_call
 
-from kgcore.analysis import asking, exports, reports
-from kgcore.building import imported, stages
-from kgcore.building.plan import Request
+from kgcore.analysis import answers, asking, discovery, exports, reports
+from kgcore.building import build as building
+from kgcore.building import imported
+from kgcore.building.request import Request, Seed
 from kgcore.data import audit
 from kgcore.data import load as loading
 from kgcore.data.export import read_queries
-from kgcore.data.graph import Graph, Split
-from kgcore.data.load import Source
-from kgcore.data.lookup import Name, resolve
-from kgcore.data.options import ImportOptions
-from kgcore.errors import UserError
+from kgcore.data.graph import Graph, Side
+from kgcore.data.lookup import resolve
+from kgcore.data.options import ImportOptions, Role
+from kgcore.errors import UserError, first_problem
 from kgcore.progress import Progress, silent
 from kgcore.rerank.weights import Weights
 from kgcore.storage.notes import Decision
 from kgcore.workspace.workspace import Workspace
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Name = str | int
+Place = str | Path
+Source: TypeAlias = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
+
+
+def _checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Hold a function's arguments to its annotations, and make a `UserError` of any that is wrong."""
+    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+    names = {str(index): name for index, name in enumerate(inspection.signature(function).parameters)}
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return validated(*arguments, **keywords)
+        except ValidationError as error:
+            problem = first_problem(error)
+        where = problem.where.partition(".")[0]
+        what = "there is no such argument" if problem.unknown else problem.what
+        raise UserError(f"Wrong argument {names.get(where, where)!r}: {what}.")
+
+    return call
 
 
 class Lab:
@@ -33,7 +59,9 @@ class Lab:
     """
 
     def __init__(self, workspace: Workspace, model: str | None = None) -> None:
-        self.workspace, self.graph, self._model = workspace, workspace.graph, model
+        self.workspace = workspace
+        self.graph = workspace.graph
+        self._model = model
 
     def __repr__(self) -> str:
         return f"Lab({str(self.workspace.store.folder)!r})\n{self.graph!r}\n{self.models.to_string(index=False)}"
@@ -41,93 +69,126 @@ class Lab:
     @property
     def models(self) -> pd.DataFrame:
         return pd.DataFrame(
-            {"model": name, "function": entry.function, "recipe": entry.recipe, "signals": ", ".join(entry.signals)}
+            {
+                "model": name,
+                "function": entry.function,
+                "recipe": entry.recipe,
+                "signals": ", ".join(entry.signals),
+                "finished": not entry.lacks(),
+            }
             for name, entry in self.workspace.manifest.models.items()
         )
 
-    def _config(self, choices: dict[str, Any]) -> asking.RankingConfig:
-        return asking.RankingConfig.of(self.workspace, choices.pop("model", self._model), **choices)
+    @_checked
+    def _config(
+        self,
+        *,
+        model: str | None = None,
+        preset: str | None = None,
+        weights: Mapping[str, float] | None = None,
+        types: str | Iterable[Any] | None = None,
+        candidates: str | Iterable[Any] | None = None,
+    ) -> asking.RankingConfig:
+        return asking.RankingConfig.of(
+            self.workspace,
+            model=model or self._model,
+            preset=preset,
+            weights=weights,
+            types=types,
+            candidates=candidates,
+        )
 
+    @_checked
     def predict(
-        self, *, relation: Name, head: Name | None = None, tail: Name | None = None, top: int = 10, **choices: Any
+        self,
+        *,
+        relation: Name,
+        head: Name | None = None,
+        tail: Name | None = None,
+        top: PositiveInt = 10,
+        reasons: NonNegativeInt = 0,
+        **choices: Any,
     ) -> pd.DataFrame:
-        """The best answers that are not training facts. Give `head` to predict tails, or `tail` to predict heads."""
-        found = exports.predictions(self._config(choices), [asking.query(self.graph, head, relation, tail)], top)
-        return found.drop(columns=exports.QUERY_COLUMNS)
+        """The best answers that the model was not told. Give `head` to predict tails, or `tail` to predict heads.
 
-    def predict_many(self, queries: str | Path | pd.DataFrame, top: int = 10, **choices: Any) -> pd.DataFrame:
+        The first `reasons` of them get a reason. Where probabilities are missing, `attrs` says why.
+        """
+        query = asking.query(self.graph, head, relation, tail)
+        found = answers.answer_one(self._config(**choices), query, top=top, reasons=reasons)
+        return exports.predictions([found]).drop(columns=exports.QUERY_COLUMNS)
+
+    @_checked
+    def predict_many(
+        self, queries: Place | pd.DataFrame, top: PositiveInt = 10, reasons: NonNegativeInt = 1, **choices: Any
+    ) -> pd.DataFrame:
         """For a file or a DataFrame with columns head, relation and tail, one of the two ends missing or "?"."""
-        return exports.predictions(self._config(choices), read_queries(queries, self.graph), top)
+        asked = read_queries(queries, self.graph)
+        return exports.predictions(answers.answer_many(self._config(**choices), asked, top=top, reasons=reasons))
 
-    def evaluate(self, split: Split = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
-        """Filtered metrics of each variant, or with `by` MRR by "relation", "direction", "relation kind" or
+    @_checked
+    def evaluate(self, split: str = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
+        """Filtered metrics of each variant, or with `by` MRR by "link", "relation", "direction", "relation kind" or
         "answer frequency".
         """
-        config = self._config(choices)
+        config = self._config(**choices)
         results = config.model.results(split, config.weights, config.allowed)
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
 
-    def explain(self, head: Name, relation: Name, tail: Name, asked: str = "tail", **choices: Any) -> pd.DataFrame:
-        """The parts of one triple's score as the `asked` end, then graph evidence's reasons. `attrs` has its ranks."""
-        if asked not in ("head", "tail"):
-            raise UserError(f"The end that is asked for is head or tail, not {asked!r}.")
-        ends = (head, None) if asked == "tail" else (None, tail)
-        entity, directed = asking.query(self.graph, ends[0], relation, ends[1])
-        config, position = self._config(choices), resolve(self.graph.entities, tail if asked == "tail" else head)
-        prediction = config.predict(entity, directed, position)
-        found = prediction.candidate(position)
-        explained = config.model.reranker.explain(prediction.scored, position)
-        rows = [{"part": "base", "score": found.base_score, "detail": config.model.function.title}]
-        for name, explanation in explained.items():
-            detail = " // ".join([explanation.summary, *explanation.quote])
-            rows.append({"part": name, "score": found.contributions[name], "detail": detail})
-        for explanation in explained.values():
-            rows += [{"part": f"reason: {reason.kind}", "detail": reason.text} for reason in explanation.reasons]
-        table = pd.DataFrame(rows)
-        table.attrs = {
-            "rank": found.rank,
-            "base_rank": found.base_rank,
-            "status": found.status,
-            "standing": found.standing(),
-        }
+    @_checked
+    def explain(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:
+        """The parts of one triple's score as the `asked` end, then the signals' reasons. `attrs` has its ranks."""
+        query, candidate = asking.triple_query(self.graph, (head, relation, tail), asked)
+        standing, parts = answers.explain(self._config(**choices), *query, candidate)
+        table = pd.DataFrame(parts)
+        table.attrs.update(standing.items())
         return table
 
+    @_checked
     def discover(
         self,
         entity: Name | None = None,
         relation: Name | None = None,
-        top: int = 20,
-        searched: int = asking.SEARCHED,
+        top: PositiveInt = 20,
+        searched: PositiveInt = discovery.SEARCHED,
         **choices: Any,
     ) -> pd.DataFrame:
         """The most likely facts that are in no split: of an entity, a relation, or the whole graph."""
-        config = self._config(choices)
-        found = config.discover(*asking.scope(self.graph, entity, relation), searched)[0]
-        return exports.suggestions(self.workspace, config, found[:top])
+        config = self._config(**choices)
+        found = discovery.discover(config, *asking.scope(self.graph, entity, relation), count=top, searched=searched)
+        table = exports.suggestions(self.workspace, config, found.suggestions)
+        table.attrs["remarks"] = list(found.remarks)
+        return table
 
-    def review(self, head: Name, relation: Name, tail: Name, decision: str | None) -> None:
+    @_checked
+    def review(self, head: Name, relation: Name, tail: Name, decision: Decision | None) -> None:
         """Record a fact as "accepted" or "rejected", or with None take the decision back."""
-        if decision not in ("accepted", "rejected", None):
-            raise UserError(f'A decision is "accepted", "rejected" or None, not {decision!r}.')
-        ends = [self.graph.entities.ids[resolve(self.graph.entities, end)] for end in (head, tail)]
-        relation = self.graph.relations.ids[resolve(self.graph.relations, relation, "relation")]
-        self.workspace.reviews.decide((ends[0], relation, ends[1]), cast(Decision | None, decision))
+        entities, relations = self.graph.entities, self.graph.relations
+        fact = (
+            entities.ids[resolve(entities, head)],
+            relations.ids[resolve(relations, relation, "relation")],
+            entities.ids[resolve(entities, tail)],
+        )
+        self.workspace.reviews.decide(fact, decision)
 
+    @_checked
     def save_preset(self, name: str, weights: Mapping[str, float], overwrite: bool = False) -> None:
         """The tuned weights, with these on top."""
         edits = Weights.read({"shared": dict(weights)})
         self.workspace.presets.save(name, self.workspace.model(self._model).tuned.edited(edits), overwrite)
 
+    @_checked
     def table(self, what: str, model: str | None = None) -> pd.DataFrame:
-        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's) and "reviews"."""
+        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts" and "reviews"."""
         return exports.table(self.workspace, what, model or self._model)
 
 
+@_checked
 def load(source: Source, **options: Any) -> Graph:
     """A graph from "demo", a benchmark's name, files or a DataFrame. The options are those of `ImportOptions`."""
     return loading.load(source, ImportOptions.checked(**options))
 
 
+@_checked
 def inspect(source: Source, **options: Any) -> pd.DataFrame:
     """The audit's findings. `attrs` holds the counts and notes."""
     about = audit.inspect(source, ImportOptions.checked(**options)).to_dict()
@@ -136,53 +197,66 @@ def inspect(source: Source, **options: Any) -> pd.DataFrame:
     return table
 
 
-def open(workspace: str | Path, model: str | None = None) -> Lab:
+@_checked
+def open(workspace: Place, model: str | None = None) -> Lab:
     """A workspace's folder, or "demo"."""
     return Lab(Workspace(workspace), model)
 
 
+@_checked
 def build(
-    source: "Graph | Source",
-    out: str | Path,
+    source: InstanceOf[Graph] | Source,
+    out: Place,
     model: str | None = None,
     recipe: str | None = None,
-    signals: Sequence[str] | None = None,
+    signals: str | Sequence[str] | None = None,
     progress: Progress = silent,
+    split_seed: Seed | None = None,
     **options: Any,
 ) -> Lab:
-    """Train, rerank, tune and save.
+    """Train, rerank, tune and save. `source` may also be a workspace, whose graph is then used.
 
-    Further options: `seed`, `name`, `settings`, `sample`, `map`, `device`, `overwrite`.
+    Further options: `seed`, `name`, `settings`, `sample`, `map`, `final`, `device`, `overwrite`.
     """
-    graph = source if isinstance(source, Graph) else load(source)
-    return open(
-        Path(out), stages.build(graph, out, Request(model, recipe=recipe, signals=signals, **options), progress)
-    )
+    request = Request.checked(model=model, recipe=recipe, signals=signals, **options)
+    reading = ImportOptions() if split_seed is None else ImportOptions(seed=split_seed)
+    return _built(out, building.build(building.graph_of(source, reading, progress), out, request, progress))
 
 
+@_checked
+def retrain(workspace: Place, device: str = "auto", progress: Progress = silent) -> Lab:
+    """Train every model again with its own settings, and mend a split of workspace format 1."""
+    building.retrain(workspace, device, progress)
+    return open(workspace)
+
+
+@_checked
 def bring(
-    graph: Graph,
-    out: str | Path,
+    graph: InstanceOf[Graph],
+    out: Place,
     model: str,
-    entities: ArrayLike,
-    entity_ids: Iterable[str],
-    relations: ArrayLike,
-    relation_ids: Iterable[str],
-    inverse_relations: ArrayLike | None = None,
+    entities: Any,
+    entity_ids: Iterable[Any],
+    relations: Any,
+    relation_ids: Iterable[Any],
+    inverse_relations: Any = None,
     **options: Any,
 ) -> Lab:
-    """Rerank vectors that were trained elsewhere. `graph` must be split as it was for that training."""
-    inverse = None if inverse_relations is None else np.asarray(inverse_relations)
+    """Rerank arrays of vectors that were trained elsewhere. `graph` must be split as it was for that training."""
     vectors = imported.Vectors(
-        np.asarray(entities), list(entity_ids), np.asarray(relations), list(relation_ids), inverse
+        entities=np.asarray(entities),
+        entity_ids=list(entity_ids),
+        relations=np.asarray(relations),
+        relation_ids=list(relation_ids),
+        inverse_relations=None if inverse_relations is None else np.asarray(inverse_relations),
     )
-    graph, embeddings = imported.aligned(graph, model, vectors)
-    return open(Path(out), stages.build(graph, out, Request(model, **options), brought=embeddings))
+    return _bring(graph, out, model, vectors, options)
 
 
+@_checked
 def bring_pykeen(
     result: Any,
-    out: str | Path,
+    out: Place,
     validation: Any = None,
     testing: Any = None,
     entities: pd.DataFrame | None = None,
@@ -190,5 +264,16 @@ def bring_pykeen(
 ) -> Lab:
     """Rerank a PyKEEN pipeline's result. `validation` and `testing` are its triples factories; `entities` adds text."""
     graph, model, vectors = imported.from_pykeen(result, validation, testing, entities)
-    parts = vectors.entities, vectors.entity_ids, vectors.relations, vectors.relation_ids, vectors.inverse_relations
-    return bring(graph, out, model, *parts, **options)
+    return _bring(graph, out, model, vectors, options)
+
+
+def _bring(graph: Graph, out: Place, model: str, vectors: imported.Vectors, options: dict[str, Any]) -> Lab:
+    request = Request.checked(model=model, **options)
+    graph, embeddings = imported.aligned(graph, model, vectors)
+    return _built(out, building.build(graph, out, request, brought=embeddings))
+
+
+def _built(out: Place, name: str) -> Lab:
+    lab = open(Path(out), name)
+    asking.notify(lab.workspace.model(name).warnings)
+    return lab

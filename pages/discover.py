@@ -5,11 +5,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from kgcore.analysis import exports
-from kgcore.analysis.asking import SEARCHED, RankingConfig
+from kgcore.analysis import discovery, exports
+from kgcore.analysis.asking import RankingConfig
 from kgcore.data.export import to_csv_bytes
-from kgcore.rerank import discovery
+from kgcore.rerank.probability import MEANING
 from kgcore.rerank.weights import Weights
+from kgcore.signals.registry import quick
 from kgcore.workspace.model import Model
 from pages.session import server
 from pages.widgets import querying
@@ -26,10 +27,11 @@ SEARCHED_SCORES = 40_000_000
 @st.cache_resource(max_entries=16, hash_funcs=server.BY_MODEL, show_spinner="Searching…")
 def search(
     model: Model, entity: int | None, relation: int | None, weights: str, limits: Any, _allowed: Any
-) -> tuple[list[discovery.Suggestion], int, int]:
-    most = max(100, min(SEARCHED, SEARCHED_SCORES // len(model.graph.entities)))
-    found, searched, of = RankingConfig(model, Weights.read(weights), _allowed).discover(entity, relation, most)
-    return found[:KEPT], searched, of
+) -> discovery.Discovery:
+    config = RankingConfig(model, Weights.read(weights), _allowed)
+    most = max(100, min(discovery.SEARCHED, SEARCHED_SCORES // len(model.graph.entities)))
+    all_quick = config.weights.signals() == quick(config.weights.signals())
+    return discovery.discover(config, entity, relation, count=KEPT if all_quick else discovery.RESCORED, searched=most)
 
 
 session = heading("Discover", "The most likely facts that are in no split of the graph.")
@@ -63,19 +65,17 @@ with st.container(horizontal=True, vertical_alignment="center"):
     preset_picker(session)
     candidate_limits(session)
 
-found, searched, of = search(
+result = search(
     model, entity, relation, session.weights.model_dump_json(), (session.types, session.listed), session.allowed
 )
-calibrated = bool(found) and found[0].probability is not None
-meaning = (
-    f"Chance: {discovery.EVENT}"
-    if calibrated
-    else "No chances are shown: they were not calibrated for these weights or queries."
-)
-say(
-    f"Searched the {searched:,} most promising of {of:,} plausible queries, without the cross-encoder. {meaning}",
-    "quiet",
-)
+found = result.suggestions
+remarks = [
+    model.answering.provenance,
+    f"Searched the {result.searched:,} most promising of {result.plausible:,} plausible queries.",
+    *[f"Probability: {MEANING}"] * any(each.probability is not None for each in found),
+    *result.remarks,
+]
+say(" ".join(remarks), "quiet")
 
 with st.container(horizontal=True, vertical_alignment="center"):
     page = st.number_input("Page", 1, max(1, -(-len(found) // SHOWN)), label_visibility="collapsed", width=120)
@@ -98,7 +98,7 @@ if not found:
 for each, row in zip(shown, table.to_dict("records"), strict=True):
     fact, key = (row["head id"], row["relation id"], row["tail id"]), f"{each.entity}.{each.relation}.{each.candidate}"
     with st.container(horizontal=True, vertical_alignment="center", border=True):
-        if calibrated:
+        if each.probability is not None:
             with st.container(width=48):
                 say(f"{row['probability']:.0%}" if row["probability"] >= 0.005 else "<1%", "heading")
         with st.container(gap=None):

@@ -10,7 +10,7 @@ from pages.widgets.frame import heading
 from pages.widgets.pickers import candidate_limits, preset_picker
 from pages.widgets.text import say
 
-session = heading("Evaluate", "Filtered ranks of held-out facts, each asked for from both ends.")
+session = heading("Evaluate", "Filtered ranks of held-out facts, in the measured view, which never saw them.")
 graph = session.workspace.graph
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -29,7 +29,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         target = (
             "" if graph.target is None else f" Only the target relation counts: {graph.relations.names[graph.target]}."
         )
-        say(about[split] + target, "quiet")
+        cold = f" Each query is of a {graph.cold_start} with no such fact in train." if graph.cold_start else ""
+        say(about[split] + target + cold, "quiet")
 
 view = View(session, split, metric)
 for tab, section in zip(st.tabs(list(SECTIONS), key="section", on_change="rerun"), SECTIONS.values(), strict=True):

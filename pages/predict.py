@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kgcore.rerank import calibration
+from kgcore.rerank.probability import MEANING
 from kgcore.signals.registry import SIGNAL_OF
 from pages.sections.predict import details
 from pages.session import server
 from pages.session.state import current
 from pages.widgets import querying
 from pages.widgets.board import board
-from pages.widgets.frame import bound, heading, missing_signals, setter
+from pages.widgets.frame import heading, missing_signals
 from pages.widgets.pickers import candidate_limits, entity_picker, preset_picker
 from pages.widgets.sliders import on_move
 from pages.widgets.text import query_title, say
@@ -32,19 +32,19 @@ with st.container(horizontal=True, vertical_alignment="center"):
     with st.popover("View", icon=":material/visibility:"):
         hide_answer = st.toggle("Hide the answer", key="hide_answer", help="Let a class guess first.")
         hide_known = st.toggle("Hide known facts", key="hide_known")
-        bound(st.toggle, "Mark test facts too", "show_test", session.show_test, setter("show_test"))
         rows = st.select_slider("Rows", [5, 10, 15, 25], 10, key="rows")
 
 with st.container():
-    scored = querying.scores_of(session, query)
+    view, scored = querying.scores_of(session, query)
     querying.offer_download(session, scored)
-prediction, probabilities = model.predict(scored, weights), model.probabilities(scored, weights)
+prediction = view.predict(scored, weights)
+probabilities = view.probabilities(scored, weights, prediction.order(rows))
 
 
 def look_at(candidate: int) -> None:
     """Another held-out answer of this query becomes the one that is ranked."""
     session.focus = candidate
-    if session.query and prediction.status(candidate) == "held out":
+    if session.query and prediction.answer is not None and prediction.status(candidate) == "held out":
         session.query = replace(session.query, answer=graph.entities.ids[candidate])
 
 
@@ -55,7 +55,7 @@ board(
     model.reranker.values(model.tuned, relation),
     on_move("board", lambda values: session.move(values, query.relation), lambda: session.use(None)),
     look_at,
-    probabilities,
+    probabilities.by_entity,
     rows,
     session.focus,
     not hide_known,
@@ -64,14 +64,11 @@ board(
 
 left, right = st.columns([3, 2], vertical_alignment="center")
 with left:
-    if probabilities:
-        say(f"Chance: {calibration.EVENT}", "quiet")
-    elif "calibration" in model.saved:
-        say(
-            "Chances are withheld: they hold only for the tuned weights, all candidates and the relations "
-            "that were measured.",
-            "quiet",
-        )
+    meaning = probabilities.why_none or f"Probability: {MEANING}"
+    say(f"{view.provenance} {meaning}", "quiet")
+    if prediction.answer is not None:
+        own = replace(query, answer=None)
+        st.button("Ask it with no answer held out", type="tertiary", on_click=session.ask, args=(own,))
     missing_signals(session)
 with right:
     entity_picker("check", "Check any candidate", None, look_at)

@@ -68,11 +68,8 @@ with right, st.container(horizontal=True):
 directed = relation if side == "tail" else graph.inverse(relation)
 similarity = prototypes.similarity_of(model, directed, "top5" if variant == "top5" else "all")
 with left:
-    candidates = (
-        model.predict(querying.scores_of(session, query), session.weights).order(10)
-        if relation_id == query.relation
-        else NO_ENTITIES
-    )
+    view, scored = querying.scores_of(session, query)
+    candidates = view.predict(scored, session.weights).order(10) if relation_id == query.relation else NO_ENTITIES
     lassoed = prototypes.entity_map(model, drawn, relation, colouring == "Type", candidates, found)
     notes = [
         "★ is the prototype of all, ✕ of the five most frequent. A map bends distances: trust the figures beside it."

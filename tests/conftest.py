@@ -51,7 +51,7 @@ def encoder(graph, tmp_path_factory):
 @pytest.fixture(scope="session")
 def request_for(encoder):
     """Small, quick settings for the signals asked for."""
-    from kgcore.building.plan import Request
+    from kgcore.building.request import Request
 
     def make(signals=("prototypes", "evidence", "text"), settings=None, **options):
         small = {"dimensions": 32, "epochs": 4, "n3": 0.02, "batch": 128}
@@ -68,7 +68,7 @@ def request_for(encoder):
 @pytest.fixture(scope="session")
 def built(graph, request_for, tmp_path_factory):
     """Tests only read this folder. Those that write take `copy`."""
-    from kgcore.building.stages import build
+    from kgcore.building.build import build
 
     folder = tmp_path_factory.mktemp("built") / "workspace"
     build(graph, folder, request_for())

@@ -10,7 +10,7 @@ from small import graph_of
 
 import kgcore
 from kgcore.analysis import reports
-from kgcore.building.stages import build
+from kgcore.building.build import build
 from kgcore.data.export import write_table
 from kgcore.models.registry import MODELS
 
@@ -62,7 +62,8 @@ def test_ids_that_were_numbers_can_be_asked_for_as_numbers(tmp_path):
 
 
 def test_a_lab_that_a_later_build_outdated_is_not_called_damaged(graph, tmp_path):
-    old = kgcore.build(graph, tmp_path, **QUICK)
+    kgcore.build(graph, tmp_path, **QUICK)
+    old = kgcore.open(tmp_path)
     kgcore.build(graph, tmp_path, seed=1, overwrite=True, **QUICK)
     with pytest.raises(kgcore.UserError, match="built again after it was opened"):
         old.evaluate()
@@ -97,7 +98,7 @@ def test_discover_suggests_only_new_facts_once_each(lab, graph):
     facts = set(zip(table["head id"], table["relation id"], table["tail id"], strict=True))
     assert len(facts) == 40 and not facts & known
     assert table["probability"].is_monotonic_decreasing and table["probability"].between(0, 1).all()
-    assert lab.discover(top=3, searched=20, weights={"beta": 1.23})["probability"].isna().all()
+    assert lab.discover(top=3, searched=20, weights={"mu": 1.23})["probability"].isna().all()
 
 
 @pytest.mark.parametrize("by", reports.BREAKDOWNS)
@@ -135,7 +136,7 @@ def test_a_graph_that_cannot_be_split_still_predicts(tmp_path):
     star = pd.DataFrame({"head": "hub", "relation": "has", "tail": [f"leaf {i}" for i in range(12)]})
     lab = kgcore.build(star, tmp_path, map="pca", settings={"epochs": 2})
     assert len(lab.predict(tail="leaf 0", relation="has")) == 10
-    assert "left out" in lab.workspace.model().entry.notes[0]
+    assert lab.workspace.model().tuned.shared["mu"] == 1
     with pytest.raises(kgcore.UserError, match="holds out no test facts"):
         lab.evaluate()
 

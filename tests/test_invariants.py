@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kgcore.analysis.answers import answer_one
 from kgcore.analysis.asking import RankingConfig
 from kgcore.analysis.tuning_set import TuningSet
-from kgcore.building.stages import build
+from kgcore.building.build import build
 from kgcore.data.graph import Labels
 from kgcore.metrics.ranks import filtered_ranks
 from kgcore.rerank.weights import ZERO, Weights
@@ -96,7 +97,10 @@ def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, 
     assert np.array_equal(tuning_set.rows, results.rows)
     assert np.array_equal(tuning_set.ranks(weights), measured)
     assert np.array_equal(tuning_set.before, results.ranks["base"])
-    on_page = [RankingConfig(model, weights).predict(*row).candidate(row[2]).rank for row in results.rows[::5].tolist()]
+    on_page = [
+        answer_one(RankingConfig(model, weights), row[:2], top=1, answer=row[2]).answer["rank"]
+        for row in results.rows[::5].tolist()
+    ]
     assert on_page == measured[::5].tolist()
     for index in (0, 399):
         entity, relation, answer = results.rows[index]
@@ -139,4 +143,4 @@ def test_ids_are_opaque_and_names_need_not_be_unique(graph, request_for, tmp_pat
     build(namesakes, tmp_path, request_for([]))
     workspace = Workspace(tmp_path)
     assert list(workspace.graph.entities.ids) == ids
-    assert len({candidate.id for candidate in RankingConfig.of(workspace).predict(0, 0).candidates(20)}) == 20
+    assert len({record["id"] for record in answer_one(RankingConfig.of(workspace), (0, 0), top=20).candidates}) == 20

@@ -6,61 +6,48 @@ import numpy as np
 import pandas as pd
 
 from kgcore.analysis import reports
-from kgcore.analysis.asking import RankingConfig, warn_of_missing
+from kgcore.analysis.answers import Answers, best_reason
+from kgcore.analysis.asking import RankingConfig, notify
+from kgcore.analysis.discovery import Suggestion
+from kgcore.data.graph import SPLITS, Graph
 from kgcore.errors import UserError
-from kgcore.rerank.discovery import Suggestion
-from kgcore.signals.scores import QueryScores
+from kgcore.workspace.model import Model
+from kgcore.workspace.view import View
 from kgcore.workspace.workspace import Workspace
 
 QUERY_COLUMNS = ["query entity", "query id", "relation", "asked"]
-TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "reviews")
+CANDIDATE_COLUMNS = ["rank", "name", "id", "status", "base_rank", "probability", "score", "base_score"]
+TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "facts", "reviews")
 
 
-def predictions(config: RankingConfig, queries: Sequence[tuple[int, int]], top: int) -> pd.DataFrame:
-    """The `top` answers of each (entity, directed relation), in the order given. All are scored in batches."""
-    model, graph = config.model, config.model.graph
-    if top < 1:
-        raise UserError("Ask for at least one answer.")
-    signals = [name for name in model.entry.signals if name in config.weights.signals()]
-
-    missing: dict[str, str] = {}
-
-    def answers(scored: QueryScores, askers: np.ndarray) -> tuple[tuple[int, int], list[list[object]]]:
-        entity, relation = scored.query.entity, scored.query.relation
-        missing.update(scored.missing)
-        probabilities = model.probabilities(scored, config.weights)
-        about = [graph.entities.names[entity], graph.entities.ids[entity]]
-        about += [graph.relations.ids[graph.undirected(relation)], model.graph.side(relation)]
-        return (entity, relation), [
-            [*about, c.rank, c.name, c.id, c.base_rank, probabilities.get(c.entity, np.nan), c.score, c.base_score]
-            + [c.contributions.get(name, 0.0) for name in signals]
-            for c in model.predict(scored, config.weights).candidates(top)
-        ]
-
-    rows = np.array([(*query, -1) for query in queries], np.int64).reshape(-1, 3)
-    found = dict(model.reranker.each(answers, rows, "train", only=signals, allowed=config.allowed, partial=True))
-    warn_of_missing(missing)
-    columns = [*QUERY_COLUMNS, "rank", "name", "id", "base_rank", "probability", "score", "base_score", *signals]
-    return pd.DataFrame([row for query in queries for row in found[query]], columns=columns)
+def predictions(found: Sequence[Answers]) -> pd.DataFrame:
+    """Where probabilities are missing, `attrs` says why."""
+    rows = [row for answers in found for row in answers.rows()]
+    table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*QUERY_COLUMNS, *CANDIDATE_COLUMNS])
+    table = table.astype(dict.fromkeys(["rank", "base_rank", "probability"], float))
+    table.attrs["remarks"] = sorted({answers.why_no_probability for answers in found} - {""})
+    return table
 
 
 def suggestions(workspace: Workspace, config: RankingConfig, found: Sequence[Suggestion]) -> pd.DataFrame:
+    view = config.view
+
+    def reason(each: Suggestion) -> str:
+        scored = view.score_query(each.entity, each.relation, allowed=config.allowed, only=view.quick_signals)
+        return best_reason(view, scored, each.candidate)
+
     rows = np.array([(each.entity, each.relation, each.candidate) for each in found], np.int64).reshape(-1, 3)
-    table, decided = reports.facts(workspace.graph, rows), workspace.reviews.all()
+    table = reports.facts(workspace.graph, rows)
     table.insert(3, "probability", np.array([each.probability for each in found], float))
-    table.insert(4, "reason", [_best_reason(config, each) for each in found])
+    table.insert(4, "reason", list(map(reason, found)))
+    decided = workspace.reviews.all()
     facts = zip(table["head id"], table["relation id"], table["tail id"], strict=True)
-    return table.assign(decision=[decided.get(fact, "") for fact in facts])
+    return table.assign(decision=[decided.get(fact, "") for fact in facts], view=view.view_name)
 
 
-def _best_reason(config: RankingConfig, suggestion: Suggestion) -> str:
-    """In a line, or "" where the embeddings alone suggest it."""
-    reranker = config.model.reranker
-    scored = config.model.score_query(
-        suggestion.entity, suggestion.relation, allowed=config.allowed, only=reranker.quick_signals
-    )
-    explained = reranker.explain(scored, suggestion.candidate).values()
-    return next((reason.text for explanation in explained for reason in explanation.reasons), "")
+def split_facts(graph: Graph) -> pd.DataFrame:
+    parts = [reports.facts(graph, graph.facts(split)).drop(columns="asked").assign(split=split) for split in SPLITS]
+    return pd.concat(parts, ignore_index=True)
 
 
 def reviews(workspace: Workspace) -> pd.DataFrame:
@@ -78,23 +65,31 @@ def reviews(workspace: Workspace) -> pd.DataFrame:
 
 
 def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFrame:
+    """Of a model's tables, `attrs` names the view."""
     if what not in TABLES:
         raise UserError(f"There is no table called {what!r}. Choose from: {', '.join(TABLES)}.")
     if what == "reviews":
         return reviews(workspace)
-    model, graph = workspace.model(name), workspace.graph
-    if what == "ranks":
-        return reports.queries(graph, model.results("test"))
-    embeddings, entities = (
-        model.reranker.base.embeddings,
-        pd.DataFrame({"id": graph.entities.ids, "name": graph.entities.names}),
-    )
+    if what == "facts":
+        return split_facts(workspace.graph)
+    model = workspace.model(name)
+    notify(model.warnings)
+    view = model if what in ("ranks", "map") else model.answering
+    found = reports.queries(model.graph, model.results("test")) if what == "ranks" else _vectors(model, view, what)
+    found.attrs["view"] = view.view_name
+    return found
+
+
+def _vectors(model: Model, view: View, what: str) -> pd.DataFrame:
+    graph = model.graph
+    entities = pd.DataFrame({"id": graph.entities.ids, "name": graph.entities.names})
     if what == "map":
         drawn = model.map()
         return entities.iloc[drawn.sample].assign(x=drawn.points[:, 0], y=drawn.points[:, 1]).reset_index(drop=True)
+    embeddings = view.reranker.base.embeddings
     if what == "embeddings":
         return entities.join(pd.DataFrame(embeddings.entities).add_prefix("d"))
-    relations = pd.DataFrame(
-        {"id": [*graph.relations.ids] * 2, "asked": np.repeat(["tail", "head"], len(graph.relations))}
-    )
+    directed = range(graph.directed_count)
+    ids = [graph.relations.ids[graph.undirected(relation)] for relation in directed]
+    relations = pd.DataFrame({"id": ids, "asked": list(map(graph.side, directed))})
     return relations.join(pd.DataFrame(embeddings.relations).add_prefix("d"))

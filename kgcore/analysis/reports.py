@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kgcore.data.graph import Graph
+from kgcore.analysis.asking import RankingConfig
+from kgcore.data.graph import Graph, among
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import credit, estimate, paired_gain, query_ids, summarise
+from kgcore.rerank.calibration import calibration_error
 from kgcore.storage.manifest import BASE, RERANKED
 from kgcore.workspace.model import Results
 
-BREAKDOWNS = ("relation", "direction", "relation kind", "answer frequency")
+BREAKDOWNS = ("relation", "direction", "relation kind", "answer frequency", "link")
+LINKS = ("already linked in train", "not linked in train", "out of reach: the answer has no other fact")
 # Bordes et al. 2013: a side is "many" when it averages more than this for each entity on the other.
 MANY = 1.5
 FREQUENCIES = {0: "0 (unseen)", 1: "1–2", 3: "3–9", 10: "10–29", 30: "30–99", 100: "100 or more"}
@@ -35,6 +38,28 @@ def variants(results: Results, metric: str = "mrr") -> pd.DataFrame:
     )
 
 
+def summary(config: RankingConfig, results: Results) -> dict[str, Any]:
+    """Each variant's metrics, overall and by the end that was asked for, as `evaluate --json` prints them."""
+    model = config.model
+    asks_head = model.graph.asks_head(results.rows[:, 1])
+    sides = {side: own for side, own in (("head", asks_head), ("tail", ~asks_head)) if own.any()}
+    found: dict[str, Any] = {
+        "model": model.name,
+        "split": results.split,
+        "queries": len(results.rows),
+        "of": results.of,
+    }
+    for label, ranks in results.ranks.items():
+        found[label] = summarise(ranks) | {side: summarise(ranks[own]) for side, own in sides.items()}
+    as_tuned = config.weights == model.tuned and config.allowed is None
+    table = model.reliability(results.split) if as_tuned else None
+    return found | {
+        "by_link": breakdown(model.graph, results, "link").to_dict("records"),
+        "calibration_error": None if table is None else calibration_error(table),
+        "warnings": model.warnings,
+    }
+
+
 def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
     """Each row's group under one of `BREAKDOWNS`."""
     if by not in BREAKDOWNS:
@@ -42,6 +67,10 @@ def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
     count, relations = len(graph.relations), graph.undirected(rows[:, 1])
     if by == "relation":
         return pd.Categorical(np.array(graph.relations.distinct_names, object)[relations])
+    if by == "link":
+        pairs = graph.directed(graph.train)[:, ::2] @ [len(graph.entities), 1]
+        codes = np.where(among(rows[:, ::2] @ [len(graph.entities), 1], np.sort(pairs)), 0, 1)
+        return pd.Categorical.from_codes(np.where(graph.orphans[rows[:, 2]], 2, codes), pd.Index(LINKS))
     if by == "direction":
         return pd.Categorical.from_codes(graph.asks_head(rows[:, 1]).astype(int), pd.Index(["tail", "head"]))
     if by == "relation kind":

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from kgcore.building.plan import Request
-from kgcore.building.stages import build
+from kgcore.building.build import build
+from kgcore.building.request import Request
 from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
 from kgcore.signals.registry import SIGNALS

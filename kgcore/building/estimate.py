@@ -1,7 +1,10 @@
 """Roughly how long a build takes on this machine, said before it starts."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from kgcore.building.measuring import QUERIES
 from kgcore.building.plan import Plan
 from kgcore.data.graph import Graph
 from kgcore.signals.registry import SIGNALS
@@ -12,19 +15,34 @@ from kgcore.training.recipes import operations
 # Each fact is asked from both ends, and facts share queries.
 QUERIES_A_FACT = 1.3
 MAP_SECONDS = 45
+FINAL_SHARE = 0.15
 
 
-def seconds(graph: Graph, todo: Plan, device: str = "cpu", with_map: bool = True) -> dict[str, float]:
+def seconds(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
     """By stage. Matrix work goes by the measured pace; the rest by what one laptop core does in Python."""
     pace = known_flops(device) or LAPTOP_FLOPS
     held_out = len(graph.evaluation_triples("valid")) + len(graph.evaluation_triples("test"))
-    queries = min(QUERIES_A_FACT * held_out, 2 * (todo.sample or np.inf))
+    queries = min((QUERIES_A_FACT * held_out) + QUERIES * bool(held_out), 3 * (todo.sample or np.inf))
     ranking = queries * (3e-4 + len(graph.entities) * 3e-8)
     training = sum(operations(graph, trial) for trial in todo.trials) / min(pace / 1.5, 2e11)
     stages = {"base": training + ranking}
     for name, settings in todo.signals.items():
         stages[name] = 2 * ranking + SIGNALS[name].seconds(Workload(graph, queries, pace), settings)
-    return stages | ({"map": MAP_SECONDS} if with_map else {})
+    if todo.final:
+        stages["final"] = FINAL_SHARE * sum(stages.values())
+    return stages | ({"map": MAP_SECONDS} if todo.map == "umap" else {})
+
+
+def further_signals(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
+    """The seconds that each slow signal would take, of those that suit the graph and that the model will lack."""
+    absent = SIGNALS.keys() - {*todo.signals, *todo.kept}
+    offered = [
+        name for name, kind in SIGNALS.items() if name in absent and kind.slow_to_fit and not kind.obstacle(graph)
+    ]
+    stages = seconds(
+        graph, replace(todo, signals={name: SIGNALS[name].recipe(graph, todo.recipe) for name in offered}), device
+    )
+    return {name: stages[name] for name in offered}
 
 
 def in_words(total: float) -> str:

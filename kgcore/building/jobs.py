@@ -11,8 +11,8 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from kgcore.building.plan import Request, plan
-from kgcore.building.stages import build, start
+from kgcore.building.build import build, start
+from kgcore.building.request import Request
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.files import write_whole
@@ -53,10 +53,7 @@ class Job:
         """Save the graph and the request, so that the job can be resumed without its source."""
         store = Store(self.folder)
         with store.writing():
-            manifest, replaces = start(store, graph, request)
-            if replaces:
-                raise UserError(f"{self.folder.name} holds another graph. Choose another name.")
-            plan(graph, request, manifest.models)
+            start(store, graph, request)
             write_whole(self._file("request.json"), REQUEST.dump_json(request))
         self.resume()
 

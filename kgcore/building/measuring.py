@@ -1,23 +1,25 @@
 """The stage of a build that tunes a model's variants, ranks the held-out facts under each, and calibrates."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from kgcore.data.graph import SPLITS, Split
 from kgcore.progress import Progress, Step
-from kgcore.rerank.calibration import calibration_rows, fit_logistic, outcomes, probability, reliability
-from kgcore.rerank.discovery import FactDiscovery
+from kgcore.rerank.calibration import calibrate
 from kgcore.rerank.margins import rank_margins
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, TUNING_QUERIES, tune
 from kgcore.rerank.weights import ZERO, Weights
+from kgcore.signals.registry import quick
 from kgcore.signals.signal import Arrays
 from kgcore.storage.manifest import BASE, BORROWED, RERANKED, ModelEntry
 from kgcore.workspace.model import held_out_rows
+from kgcore.workspace.view import calibration_key
 
 # Up to this many held-out facts, their queries are scored under every filter, so that pages need no encoder for them.
 FEW_FACTS = 2000
+# How many queries of each kind a calibration scores, without and with signals that are slow to score.
+QUERIES = 3000
+SLOW_QUERIES = 1000
 HELD_OUT: tuple[Split, ...] = ("valid", "test")
 
 
@@ -53,40 +55,27 @@ def tuned_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) ->
 
 def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
     """Each variant's ranks on each held-out split."""
-    graph, arrays = reranker.base.graph, {}
-    splits = [split for split in HELD_OUT if len(graph.evaluation_rows(split))]
-    distinct = [
-        weights
-        for index, weights in enumerate(entry.variants.values())
-        if weights not in list(entry.variants.values())[:index]
-    ]
-    for split in splits:
-        rows = held_out_rows(graph, split, entry.sample)
+    graph = reranker.base.graph
+    variants = list(entry.variants.values())
+    distinct = [weights for index, weights in enumerate(variants) if weights not in variants[:index]]
+    few = sum(len(graph.evaluation_triples(split)) for split in HELD_OUT) <= FEW_FACTS
+    arrays = {}
+    for split in HELD_OUT:
+        if not len(rows := held_out_rows(graph, split, entry.sample)):
+            continue
         ranks = reranker.ranks(rows, split, distinct, progress=progress)
-        arrays[f"ranks.{split}"] = ranks[[distinct.index(weights) for weights in entry.variants.values()]].astype(
-            np.float32
-        )
-        if (
-            len(graph.evaluation_triples("valid")) + len(graph.evaluation_triples("test")) <= FEW_FACTS
-            and reranker.signals
-        ):
-            for last in SPLITS:
-                list(reranker.each(lambda scored, askers: None, rows, last, progress=progress, stage="Keeping scores"))
+        arrays[f"ranks.{split}"] = ranks[[distinct.index(weights) for weights in variants]].astype(np.float32)
+        for last in SPLITS if few and reranker.signals else ():
+            list(reranker.each(lambda scored, own: None, rows, last, progress=progress, stage="Keeping scores"))
     return arrays
 
 
 def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
-    """Fitted on validation. Test's reliability is only reported."""
-    graph, tuned, arrays = reranker.base.graph, entry.variants[RERANKED], {}
-    if not len(graph.evaluation_triples("valid")):
-        return {}
-    splits = [split for split in HELD_OUT if len(graph.evaluation_rows(split))]
-    seen = {
-        split: outcomes(reranker, tuned, calibration_rows(graph, split, entry.sample), progress) for split in splits
-    }
-    if (coefficients := fit_logistic(seen["valid"].features, seen["valid"].happened)) is not None:
-        arrays["calibration"] = coefficients
-        for split, found in seen.items():
-            probabilities = probability(coefficients, found.features[found.first])
-            arrays[f"reliability.{split}"] = reliability(probabilities, found.happened[found.first])
-    return arrays | FactDiscovery(replace(reranker, keep=False)).calibrate(tuned, progress)
+    """Of the tuned ranking, and of it without the signals that are slow to score, which a query may have to lack."""
+    tuned = entry.variants[RERANKED]
+    arrays: Arrays = {}
+    for signals in {frozenset(tuned.signals()), frozenset(quick(tuned.signals()))}:
+        most = QUERIES if signals == quick(signals) else SLOW_QUERIES
+        fitted = calibrate(reranker, tuned.only(signals), min(most, entry.sample or most), progress)
+        arrays |= {calibration_key(signals, part): array for part, array in fitted.items()}
+    return arrays

@@ -1,48 +1,30 @@
-"""What a build is asked to do, worked out against the graph and what the workspace already holds."""
+"""What a build will do: a request, worked out against the graph and what the workspace already holds.
+
+Whatever the request leaves open stays as the model has it, even where the model is trained again.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from kgcore.building.request import Request
 from kgcore.data.graph import Graph
-from kgcore.errors import UserError
+from kgcore.errors import UserError, first_problem
 from kgcore.models.registry import score_function
 from kgcore.rerank.tuning import Tuner
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Settings
-from kgcore.storage.manifest import ModelEntry
+from kgcore.storage.manifest import MapMethod, ModelEntry, Pending, SignalEntry
 from kgcore.training import recipes
 from kgcore.training.recipes import Recipe
 from kgcore.training.settings import TrainingConfig
 
-Chosen = TypeVar("Chosen", bound=BaseModel)
+Config = TypeVar("Config", bound=BaseModel)
 DEFAULT_MODEL = "complex"
-
-
-@dataclass(frozen=True)
-class Request:
-    """None keeps what the model already has, or else takes the recipe's choice."""
-
-    model: str | None = None
-    name: str | None = None
-    """What the workspace calls the model, where it holds several of one kind."""
-    recipe: str | None = None
-    signals: Sequence[str] | None = None
-    seed: int | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """Overrides, such as `epochs`, `text.k` or `tuner`."""
-    sample: int | None = None
-    map: str = "umap"
-    device: str = "auto"
-    overwrite: bool = False
-    compact: bool = False
-    """Keep vectors in fp16, and refer to the demo graph without holding it."""
-
-    @property
-    def called(self) -> str:
-        return self.name or self.model or DEFAULT_MODEL
+TRAINING = ""
+TUNER = "tuner"
 
 
 @dataclass(frozen=True)
@@ -54,99 +36,218 @@ class Plan:
     trials: list[TrainingConfig]
     """Empty where the saved base model stays."""
     signals: dict[str, Settings]
-    """Those to fit. The model's others stay."""
+    """Those to fit."""
+    required: Sequence[str]
+    """Those that were asked for by name. The build fails without them."""
+    kept: list[str]
+    """The signals that stay as they were saved."""
     tuner: Tuner
     sample: int | None
+    map: MapMethod | None
+    """None where the saved map stays."""
+    final: bool
+    compact: bool
     replaces: bool
     """Whether something that was saved is made anew."""
 
 
-def plan(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> Plan:
-    name = request.called
+@dataclass(frozen=True, eq=False)
+class _Earlier:
+    """The model of the same name, and the graph that it was built on."""
+
+    entry: ModelEntry
+    graph: Graph
+
+    @property
+    def recipe(self) -> Recipe:
+        return "fast" if self.entry.recipe == "imported" else self.entry.recipe
+
+    @property
+    def pending(self) -> Pending:
+        return self.entry.pending or Pending()
+
+    def signals(self) -> dict[str, dict[str, Any]]:
+        """Their settings by name, with those that an unfinished build had still to fit."""
+        return {name: signal.settings for name, signal in self.entry.signals.items()} | self.pending.signals
+
+    def training_choices(self, same_search: bool) -> dict[str, Any]:
+        """What departs from its recipe. The penalty that validation picked counts only for the `same_search`."""
+        if self.entry.training is None:
+            return {}
+        standard = recipes.training(self.graph, score_function(self.entry.function), self.recipe)
+        chosen = _departures(self.entry.training.model_dump(), standard)
+        picked = self.entry.training.n3 in [standard.n3 * factor for factor in recipes.PENALTY_FACTORS]
+        chosen.pop("n3", None)
+        return chosen if picked and not same_search else chosen | {"n3": self.entry.training.n3}
+
+    def signal_choices(self, name: str) -> dict[str, Any]:
+        return _departures(self.signals().get(name, {}), SIGNALS[name].recipe(self.graph, self.recipe))
+
+
+def model_name(request: Request, models: Mapping[str, ModelEntry]) -> str:
+    return request.name or request.model or next(iter(models), DEFAULT_MODEL)
+
+
+def plan(
+    graph: Graph,
+    request: Request,
+    models: Mapping[str, ModelEntry],
+    *,
+    earlier_graph: Graph | None = None,
+    anew: bool = False,
+) -> Plan:
+    """`earlier_graph` is the one that `models` were built on, if it is another. `anew` rules out keeping the base."""
+    name = model_name(request, models)
+    earlier = _Earlier(models[name], earlier_graph or graph) if name in models else None
     old = models.get(name)
     function = request.model or (old.function if old else DEFAULT_MODEL)
-    if request.map not in ("umap", "pca"):
-        raise UserError(f"There is no map called {request.map!r}. Choose umap or pca.")
-    if request.recipe not in (None, "fast", "best", "paper"):
-        raise UserError(f"There is no recipe called {request.recipe!r}. Choose from: fast, best, paper.")
-    recipe = cast(Recipe, request.recipe or (old.recipe if old and old.recipe != "imported" else "fast"))
-    seed = request.seed if request.seed is not None else old.seed if old else 0
+    recipe = request.recipe or (earlier.recipe if earlier else "fast")
+    seed = _given_or(request.seed, old.seed if old else 0)
     overrides = _by_part(request.settings)
-    training = _overridden(recipes.training(graph, score_function(function), recipe), overrides[""], "")
-    retrain = old is None or (function, seed) != (old.function, old.seed) or request.recipe not in (None, old.recipe)
-    if old and not retrain and overrides[""]:
-        retrain = old.training is None or any(
-            getattr(training, key) != getattr(old.training, key) for key in overrides[""]
-        )
-    kept = {} if retrain or old is None else old.signals
-    targets = _signal_names(request.signals, recipe, function)
-    fits: dict[str, Settings] = {}
-    for signal, kind in SIGNALS.items():
-        before = kind.settings_type.model_validate(kept[signal].settings) if signal in kept else None
-        settings = _overridden(before or kind.recipe(graph, recipe), overrides[signal], f"{signal}.")
-        if overrides[signal] and before is None and signal not in targets:
-            raise UserError(f"--set {signal}.… has no effect without that signal. Add it to --signals.")
-        # A shortlist taken from the other signals is stale once they change.
-        stale = bool(fits) and signal in kept and kept[signal].reference is not None
-        # One with a note went without something, such as a download, that it may get now.
-        stale |= request.overwrite and signal in targets and signal in kept and bool(kept[signal].notes)
-        if signal in targets if before is None else settings != before or stale:
-            fits[signal] = settings
-    changed = [s for s in fits if s in kept and fits[s].model_dump(mode="json") != kept[s].settings]
-    replaces = bool(old and (retrain or changed))
-    if replaces and not request.overwrite:
-        raise UserError(
-            f'The workspace has a model "{name}" with other settings. '
-            "Pass --overwrite to replace it, or --name to keep both."
-        )
-    tuner = overrides["tuner"].get(
-        "", old.tuner if old and not retrain else "paper" if recipe == "paper" else "cautious"
-    )
-    if tuner not in ("cautious", "paper"):
-        raise UserError(f"--set tuner={tuner}: choose cautious or paper.")
-    trials = [training] if "n3" in overrides[""] else recipes.trials(graph, training, recipe)
-    sample = request.sample or (old.sample if old and not retrain else None)
-    return Plan(
-        name,
+
+    same_search = earlier is not None and (earlier.graph, earlier.entry.function, earlier.recipe) == (
+        graph,
         function,
         recipe,
-        seed,
-        trials if retrain else [],
-        fits,
-        tuner,
-        sample,
-        replaces or bool(fits.keys() & kept),
     )
+    chosen = (earlier.training_choices(same_search) if earlier else {}) | overrides[TRAINING]
+    training = _overridden(recipes.training(graph, score_function(function), recipe), chosen, "")
+    retrain = anew or old is None or not same_search or _changes_base(request, old, training, overrides[TRAINING])
+
+    settings = _signal_settings(graph, request, earlier, recipe=recipe, function=function, overrides=overrides)
+    saved = {} if retrain or old is None else old.signals
+    fitted = _to_fit(settings, saved)
+    changed = [signal for signal in saved if signal not in settings or _differs(settings[signal], saved[signal])]
+    if old and (retrain or changed) and not request.overwrite:
+        lost = f"{old.function}, with {', '.join(old.signals) or 'no signals'}" if retrain else ", ".join(changed)
+        raise UserError(
+            f'The workspace has a model "{name}" with other settings. Pass --name to keep both, or --overwrite to '
+            f"replace what it learned ({lost})."
+        )
+
+    trials = [training] if "n3" in chosen else recipes.trials(graph, training, recipe)
+    return Plan(
+        name=name,
+        function=function,
+        recipe=recipe,
+        seed=seed,
+        trials=trials if retrain else [],
+        signals=fitted,
+        required=request.signals or (),
+        kept=[signal for signal in saved if signal in settings and signal not in fitted],
+        tuner=_tuner(overrides, earlier, recipe),
+        sample=request.sample or (old.sample if old else None),
+        map=_map(request, earlier, retrain),
+        final=_final(graph, request, earlier),
+        compact=request.compact or bool(old and old.compact),
+        replaces=old is not None and (retrain or bool(changed) or bool(fitted.keys() & saved)),
+    )
+
+
+def _changes_base(request: Request, old: ModelEntry, training: TrainingConfig, overrides: dict[str, Any]) -> bool:
+    other_seed = request.seed not in (None, old.seed)
+    other_precision = request.compact and old.compact is False
+    return other_seed or other_precision or (bool(overrides) and training != old.training)
+
+
+def _signal_settings(
+    graph: Graph,
+    request: Request,
+    earlier: _Earlier | None,
+    *,
+    recipe: Recipe,
+    function: str,
+    overrides: dict[str, dict[str, Any]],
+) -> dict[str, Settings]:
+    """Of every signal that the model is to have, in the order of fitting."""
+    names = set(request.signals or ())
+    if request.signals is None and (earlier is None or earlier.recipe != recipe):
+        names = set(default_signals(recipe, function))
+    removing = request.signals is not None and not request.signals and request.overwrite
+    if earlier and not removing:
+        names |= earlier.signals().keys()
+    if unknown := names - SIGNALS.keys():
+        raise UserError(f"There is no signal called {min(unknown)!r}. Choose from: {', '.join(SIGNALS)}, or none.")
+    if idle := [name for name in SIGNALS if overrides[name] and name not in names]:
+        raise UserError(f"--set {idle[0]}.… has no effect without that signal. Add it to --signals.")
+    settings = {}
+    for name, kind in SIGNALS.items():
+        if name in names:
+            chosen = (earlier.signal_choices(name) if earlier else {}) | overrides[name]
+            settings[name] = _overridden(kind.recipe(graph, recipe), chosen, f"{name}.")
+    return settings
+
+
+def _to_fit(settings: dict[str, Settings], saved: Mapping[str, SignalEntry]) -> dict[str, Settings]:
+    fitted: dict[str, Settings] = {}
+    others_changed = bool(saved.keys() - settings.keys())
+    for name, wanted in settings.items():
+        entry = saved.get(name)
+        # One with notes went without something that it may get now.
+        # A shortlist that was drawn from other signals goes stale with them.
+        if entry is None or _differs(wanted, entry) or entry.notes or (others_changed and entry.reference is not None):
+            fitted[name] = wanted
+            others_changed = True
+    return fitted
+
+
+def _differs(settings: Settings, entry: SignalEntry) -> bool:
+    return settings != settings.model_validate(entry.settings)
+
+
+def _tuner(overrides: dict[str, dict[str, Any]], earlier: _Earlier | None, recipe: Recipe) -> Tuner:
+    standard: Tuner = "paper" if recipe == "paper" else "cautious"
+    tuner = overrides[TUNER].get("", earlier.entry.tuner if earlier and earlier.recipe == recipe else standard)
+    if tuner not in ("cautious", "paper"):
+        raise UserError(f"--set tuner={tuner}: choose cautious or paper.")
+    return tuner
+
+
+def _final(graph: Graph, request: Request, earlier: _Earlier | None) -> bool:
+    if not len(graph.valid) + len(graph.test):
+        return False  # The one view has all the facts.
+    if request.final is not None:
+        return request.final
+    if earlier and (earlier.entry.final or earlier.pending.final):
+        return True
+    return (earlier is None or earlier.graph is not graph) and "test" in graph.split_here
+
+
+def _map(request: Request, earlier: _Earlier | None, retrain: bool) -> MapMethod | None:
+    if earlier is None:
+        return request.map or "umap"
+    method = request.map or earlier.pending.map or earlier.entry.map_method
+    drawn = earlier.entry.map is not None and not retrain and method == earlier.entry.map_method
+    return None if drawn else method or "umap"
 
 
 def default_signals(recipe: Recipe, function: str) -> list[str]:
     return [name for name, kind in SIGNALS.items() if kind.is_default(recipe, score_function(function))]
 
 
-def _signal_names(given: Sequence[str] | None, recipe: Recipe, function: str) -> list[str]:
-    if given is None:
-        return default_signals(recipe, function)
-    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given) if name.strip() != "none"]
-    if unknown := [name for name in names if name not in SIGNALS]:
-        raise UserError(f"There is no signal called {unknown[0]!r}. Choose from: {', '.join(SIGNALS)}, or none.")
-    return names
+def _given_or(given: Any, otherwise: Any) -> Any:
+    return otherwise if given is None else given
+
+
+def _departures(saved: dict[str, Any], standard: BaseModel) -> dict[str, Any]:
+    usual = standard.model_dump(mode="json")
+    return {key: value for key, value in saved.items() if value != usual.get(key)}
 
 
 def _by_part(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    parts: dict[str, dict[str, Any]] = {part: {} for part in ("", "tuner", *SIGNALS)}
+    parts: dict[str, dict[str, Any]] = {part: {} for part in (TRAINING, TUNER, *SIGNALS)}
     for key, value in settings.items():
-        part, _, name = ("tuner", "", "") if key == "tuner" else key.rpartition(".")
-        if part not in parts:
+        part, _, name = (TUNER, "", "") if key == TUNER else key.rpartition(".")
+        if part not in parts or (part == TUNER and name):
             raise UserError(f"--set {key}: a setting is training's, or starts with one of: {', '.join(SIGNALS)}.")
         parts[part][name] = value
     return parts
 
 
-def _overridden(settings: Chosen, overrides: dict[str, Any], prefix: str) -> Chosen:
+def _overridden(settings: Config, overrides: dict[str, Any], prefix: str) -> Config:
     try:
         return settings.model_validate(settings.model_dump() | overrides)
     except ValidationError as error:
-        first = error.errors()[0]
-        unknown = f"there is no such setting. Choose from: {', '.join(type(settings).model_fields)}"
-        cause = unknown if first["type"] == "extra_forbidden" else first["msg"]
-        raise UserError(f"--set {prefix}{first['loc'][0]}: {cause}.") from None
+        problem = first_problem(error)
+    unknown = f"there is no such setting. Choose from: {', '.join(type(settings).model_fields)}"
+    raise UserError(f"--set {prefix}{problem.where}: {unknown if problem.unknown else problem.what}.")

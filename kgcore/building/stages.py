@@ -1,4 +1,4 @@
-"""The build: a base model, its signals, their tuning, the results and the map. Each stage is saved as it ends."""
+"""One model's stages: the base, its signals, tuning and results, calibration, the final view and the map."""
 
 import json
 import time
@@ -6,129 +6,91 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kgcore.building.measuring import calibrations, measure, tuned_variants, tuned_weights
-from kgcore.building.plan import Plan, Request, plan
-from kgcore.data.demo import demo_graph
+from kgcore.building.plan import Plan
 from kgcore.data.graph import Graph
-from kgcore.errors import UserError
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.registry import score_function
-from kgcore.progress import Progress, silent
-from kgcore.rerank.calibration import fit_temperature
+from kgcore.progress import Progress
 from kgcore.rerank.reranker import Reranker
+from kgcore.rerank.temperature import fit_temperature
+from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
-from kgcore.signals.signal import FitContext, Settings, Signal, SignalState, Unavailable, digest
-from kgcore.storage.graphs import save_graph
-from kgcore.storage.manifest import Manifest, ModelEntry, SignalEntry
-from kgcore.storage.places import DEMO_FOLDER
+from kgcore.signals.signal import Base, FitContext, Settings, Signal, SignalState, Unavailable, digest
+from kgcore.storage.manifest import FinalEntry, Manifest, ModelEntry, Pending, SignalEntry
 from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.training import recipes
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 from kgcore.workspace.maps import fit_map
-from kgcore.workspace.model import open_base, open_signal
+from kgcore.workspace.view import open_base, open_signal
 
 LIBRARIES = ("numpy", "torch", "transformers", "peft", "numba", "umap-learn")
 
 
-def build(
-    graph: Graph, out: str | Path, request: Request, progress: Progress = silent, brought: Embeddings | None = None
-) -> str:
-    """Add a model or its missing signals to the workspace at `out`, and return the model's name.
-
-    `brought` stands in for training. Run again after a stop, a build carries on where it was.
-    """
-    from kgcore.training.hardware import pick_device
-
-    store, device = Store(Path(out).expanduser()), pick_device(request.device)
-    if store.folder.resolve() == DEMO_FOLDER and not request.compact:
-        raise UserError("The shipped demo is read-only. Give --out another folder.")
-    if not store.manifest_path.exists():
-        plan(graph, request, {})  # A wrong option is reported before any folder is made.
-    with store.writing():
-        manifest, other_graph = start(store, graph, request)
-        if brought is not None and (name := request.called) in manifest.models:
-            if not request.overwrite:
-                raise UserError(f'The workspace has a model "{name}". Ask to overwrite it, or give another name.')
-            models = {key: entry for key, entry in manifest.models.items() if key != name}
-            manifest, other_graph = manifest.model_copy(update={"models": models}), True
-        todo = plan(graph, request, manifest.models)
-        builder = _Builder(store, manifest, graph, todo, request, device, progress, todo.replaces or other_graph)
-        builder.run(brought)
-        store.sweep()
-        builder.artifacts.clear_work()
-    return todo.name
-
-
-def start(store: Store, graph: Graph, request: Request) -> tuple[Manifest, bool]:
-    """The manifest to build on, and whether it will replace one that holds another graph."""
-    old = store.manifest() if store.manifest_path.exists() else None
-    if old is not None and old.graph.fingerprint == graph.fingerprint:
-        return old, False
-    if old is not None and not request.overwrite:
-        raise UserError(
-            f"{store.folder} holds another graph, or the same one split or described differently. Give --out a new "
-            "folder, or pass --overwrite to replace its models. Presets and review decisions stay."
-        )
-    manifest = Manifest(
-        graph=save_graph(store, graph, request.compact and graph.fingerprint == demo_graph().fingerprint)
-    )
-    if old is None:
-        store.publish(manifest)
-    return manifest, old is not None
-
-
-class _Builder:
-    """A build that adds is published stage by stage. One that replaces is published only when it is complete."""
-
+class ModelBuilder:
     def __init__(
-        self,
-        store: Store,
-        manifest: Manifest,
-        graph: Graph,
-        todo: Plan,
-        request: Request,
-        device: str,
-        progress: Progress,
-        replaces: bool,
+        self, store: Store, manifest: Manifest, graph: Graph, plan: Plan, *, device: str, progress: Progress
     ) -> None:
-        self.store, self.manifest, self.graph, self.todo, self.request = store, manifest, graph, todo, request
-        self.device, self.progress, self.replaces = device, progress, replaces
-        self.artifacts = StoredArtifacts(store, manifest.shared, store.work / digest([graph.fingerprint, todo.name]))
-        self.seconds: dict[str, float] = {} if todo.trials else dict(manifest.models[todo.name].seconds)
+        self.store = store
+        self.manifest = manifest
+        self.graph = graph
+        self.plan = plan
+        self.device = device
+        self.progress = progress
+        self.artifacts = StoredArtifacts(store, manifest.shared, store.work / digest([graph.fingerprint, plan.name]))
+        self.seconds: dict[str, float] = {} if plan.trials else dict(manifest.models[plan.name].seconds)
         self.signals: dict[str, Signal] = {}
-        self.notes: dict[str, list[str]] = {}
+        self.lacking: dict[str, list[str]] = {}
 
-    def run(self, brought: Embeddings | None) -> None:
-        todo = self.todo
+    def run(self, brought: Embeddings | None, publish_early: bool) -> Manifest:
+        """The manifest with the finished model. With `publish_early`, what is ready can be explored meanwhile."""
+        plan = self.plan
         with self._timed("base"):
-            self.entry = self._base(brought) if todo.trials else self.manifest.models[todo.name]
-        self.base = open_base(self.entry, self.graph, self.artifacts, self.device)
-        outdated = (self.entry.tuner, self.entry.sample) != (todo.tuner, todo.sample) or not self.entry.calibrated
-        self._update(tuner=todo.tuner, sample=todo.sample, notes=())
-        for name, entry in self.entry.signals.items():
-            if name not in todo.signals:
-                self.signals[name], self.notes[name] = (
-                    open_signal(name, entry, self.base, self.artifacts),
-                    list(entry.notes),
-                )
-        for name, settings in todo.signals.items():
-            # What is ready can be explored while a slow signal trains.
-            if outdated and not self.replaces and SIGNALS[name].slow_to_fit:
-                self._measure(calibrate=False)
+            saved = self._new_entry(brought) if plan.trials else self.manifest.models[plan.name]
+        self.entry = saved
+        self.base = open_base(saved, self.graph, self.artifacts, self.device)
+        for name in plan.kept:
+            self.signals[name] = open_signal(name, saved.signals[name], self.base, self.artifacts)
+        waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
+        self._update(
+            tuner=plan.tuner,
+            sample=plan.sample,
+            notes=(),
+            pending=Pending(signals=waiting, map=plan.map, final=plan.final),
+        )
+
+        measured = saved.results is not None and (saved.tuner, saved.sample, [*saved.signals]) == (
+            plan.tuner,
+            plan.sample,
+            plan.kept,
+        )
+        for name, settings in plan.signals.items():
+            if publish_early and SIGNALS[name].slow_to_fit:
+                if not measured:
+                    self._measure()
+                    measured = True
+                self.store.publish(self._with_entry())
             with self._timed(name):
                 self._fit(name, settings)
-            outdated = True
-        if outdated:
+            measured = measured and name not in self.signals
+        if not measured:
             self._measure()
-        if self.entry.map is None:
+        if not self.entry.calibrated:
+            self._calibrate()
+        self._finish_final_view()
+        if plan.map is not None:
+            if publish_early:
+                self.store.publish(self._with_entry())
             with self._timed("map"):
-                self._update(map=self.store.put(fit_map(self.base, self.request.map, todo.seed, self.progress)))
-        self._publish()
+                arrays = fit_map(self.base, plan.map, plan.seed, self.progress)
+            self._update(map=self.store.put(arrays), map_method=plan.map)
+        unfitted = self._pending.signals
+        self._update(pending=Pending(signals=unfitted, why=self._pending.why) if unfitted else None)
+        return self._with_entry()
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
@@ -139,103 +101,157 @@ class _Builder:
     def _update(self, **changes: Any) -> None:
         self.entry = self.entry.model_copy(update=changes)
 
-    def _trained(self, function: str, settings: TrainingConfig) -> tuple[Embeddings, tuple[ValidationPoint, ...]]:
+    @property
+    def _pending(self) -> Pending:
+        return self.entry.pending or Pending()
+
+    def _update_pending(self, **changes: Any) -> None:
+        self._update(pending=self._pending.model_copy(update=changes))
+
+    def _trained(
+        self, graph: Graph, function: str, settings: TrainingConfig, start: Embeddings | None = None
+    ) -> tuple[Embeddings, tuple[ValidationPoint, ...]]:
         from kgcore.training.checkpoints import Checkpoint
         from kgcore.training.loop import train
         from kgcore.training.workers import run_on_all
 
-        key, kind = f"base-{digest([function, settings.model_dump(), self.todo.seed])}", score_function(function)
+        kind = score_function(function)
+        depends_on = [graph.train_fingerprint, function, settings.model_dump(), self.plan.seed]
+        key = f"base-{digest([depends_on, start and self.entry.vectors])}"
         if (arrays := self.artifacts.get(key)) is None:
-            how = self.graph, kind, settings, self.todo.seed, self.device, Checkpoint(self.artifacts.checkpoint(key))
-            trained, checks = run_on_all(train, *how, progress=self.progress)
+            checkpoint = Checkpoint(self.artifacts.checkpoint(key))
+            run = partial(train, seed=self.plan.seed, device=self.device, checkpoint=checkpoint, start=start)
+            trained, checks = run_on_all(run, graph, kind, settings, progress=self.progress)
             curve = _as_array([check.model_dump() for check in checks])
-            self.artifacts.put(
-                key, arrays := {"entities": trained.entities, "relations": trained.relations, "checks": curve}
-            )
+            arrays = {"entities": trained.entities, "relations": trained.relations, "checks": curve}
+            self.artifacts.put(key, arrays)
         found = tuple(ValidationPoint(**check) for check in _from_array(arrays["checks"]))
         return Embeddings(kind, arrays["entities"], arrays["relations"], self.device), found
 
-    def _base(self, brought: Embeddings | None) -> ModelEntry:
-        todo, training, checks = self.todo, None, tuple[ValidationPoint, ...]()
-        if (model := brought) is None:
-            training, model, checks = recipes.best_trial(todo.trials, partial(self._trained, todo.function))
-        precision = np.float16 if self.request.compact else np.float32
-        tables = {"entities": model.entities, "relations": model.relations}
+    def _new_entry(self, brought: Embeddings | None) -> ModelEntry:
+        plan = self.plan
+        if brought is None:
+            training, model, checks = recipes.best_trial(plan.trials, partial(self._trained, self.graph, plan.function))
+        else:
+            training, model, checks = None, brought, ()
         return ModelEntry(
-            function=todo.function,
-            recipe=todo.recipe if brought is None else "imported",
-            seed=todo.seed,
+            function=plan.function,
+            recipe=plan.recipe if brought is None else "imported",
+            seed=plan.seed,
             training=training,
             checks=checks,
-            vectors=self.store.put({name: table.astype(precision, copy=False) for name, table in tables.items()}),
-            unit=fit_temperature(self.graph, model),
+            vectors=self._saved_vectors(model),
+            compact=plan.compact,
+            unit=fit_temperature(self.graph, model, are_logits=training is not None and training.gives_logits),
         )
+
+    def _saved_vectors(self, model: Embeddings) -> str:
+        precision = np.float16 if self.plan.compact else np.float32
+        tables = {"entities": model.entities, "relations": model.relations}
+        return self.store.put({name: table.astype(precision, copy=False) for name, table in tables.items()})
 
     def _transe(self) -> Embeddings:
         """The text paper's source of wrong answers: this model, the workspace's TransE, or one trained for it."""
         for entry in (self.entry, *self.manifest.models.values()):
             if entry.function == "transe":
                 return open_base(entry, self.graph, self.artifacts, self.device).embeddings
-        return self._trained("transe", recipes.training(self.graph, score_function("transe"), "fast"))[0]
+        return self._trained(self.graph, "transe", recipes.training(self.graph, score_function("transe"), "fast"))[0]
 
-    @property
-    def _reranker(self) -> Reranker:
-        return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals}, keep=True)
+    def _reranker(self, keep: bool = True) -> Reranker:
+        return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals}, keep=keep)
+
+    def _context(self, base: Base) -> FitContext:
+        return FitContext(
+            base=base,
+            artifacts=self.artifacts,
+            seed=self.plan.seed,
+            reference=lambda: tuned_weights(self._reranker(), self.entry, self.progress).model_dump(),
+            transe=self._transe,
+            progress=self.progress,
+        )
 
     def _fit(self, name: str, settings: Settings) -> None:
-        def reference() -> dict[str, Any]:
-            return tuned_weights(self._reranker, self.entry, self.progress).model_dump()
+        """A signal that cannot be fitted just now stays pending, unless it was asked for or would be lost."""
+        if obstacle := SIGNALS[name].obstacle(self.graph):
+            self._update(notes=(*self.entry.notes, obstacle))
+        else:
+            try:
+                self.signals[name], self.lacking[name] = self._fitted(name, settings)
+            except Unavailable as error:
+                if name in self.entry.signals or name in self.plan.required:
+                    raise
+                return self._update_pending(why=str(error))
+        self._update_pending(signals={other: own for other, own in self._pending.signals.items() if other != name})
 
-        kind, fitting = (
-            SIGNALS[name],
-            FitContext(self.base, self.artifacts, self.todo.seed, reference, self._transe, self.progress),
-        )
+    def _fitted(self, name: str, settings: Settings) -> tuple[Signal, list[str]]:
+        """And what it had to go without. One that is whole is kept for a build that resumes."""
         earlier = {key: signal.settings.model_dump() for key, signal in self.signals.items()}
-        key = f"{name}-{digest([self.entry.vectors, settings.model_dump(), earlier, self.todo.seed, self.todo.tuner])}"
+        key = f"{name}-{digest([self.entry.vectors, settings.model_dump(), earlier, self.plan.seed, self.plan.tuner])}"
         if (arrays := self.artifacts.get(key)) is not None:
-            shared, frozen, self.notes[name] = _from_array(arrays.pop("about"))
-            self.signals[name] = kind(self.base, settings, SignalState(arrays, shared, frozen), self.artifacts)
-            return
-        if obstacle := kind.obstacle(self.graph):
-            return self._update(notes=(*self.entry.notes, obstacle))
-        try:
-            self.signals[name], self.notes[name] = kind.fit(fitting, settings), fitting.lacking
-        except Unavailable as error:
-            if name in self.entry.signals or self.request.signals is not None:
-                raise
-            self._update(notes=(*self.entry.notes, str(error)))
-            return
-        fitted = self.signals[name].saved()
-        self.artifacts.put(
-            key, fitted.arrays | {"about": _as_array([fitted.shared, fitted.reference, fitting.lacking])}
-        )
+            shared, reference = _from_array(arrays.pop("about"))
+            return SIGNALS[name](self.base, settings, SignalState(arrays, shared, reference), self.artifacts), []
+        context = self._context(self.base)
+        signal = SIGNALS[name].fit(context, settings)
+        if not context.lacking:
+            state = signal.saved()
+            self.artifacts.put(key, state.arrays | {"about": _as_array([state.shared, state.reference])})
+        return signal, context.lacking
 
-    def _measure(self, calibrate: bool = True) -> None:
+    def _measure(self) -> None:
+        """All that was carried over from an earlier measurement goes."""
+        reranker = self._reranker()
         with self._timed("tuning"):
-            self._update(variants=tuned_variants(self._reranker, self.entry, self.progress))
+            self._update(variants=tuned_variants(reranker, self.entry, self.progress))
         with self._timed("results"):
-            arrays = measure(self._reranker, self.entry, self.progress)
-            arrays |= calibrations(self._reranker, self.entry, self.progress) if calibrate else {}
-            self._update(results=self.store.put(arrays), calibrated=calibrate)
-        self._update(signals={name: self._saved(name, signal) for name, signal in self._reranker.signals.items()})
-        if not self.replaces:
-            self._publish()
+            results = self.store.put(measure(reranker, self.entry, self.progress))
+        self._update(results=results, signals=self._saved_signals(reranker.signals), calibrated=False, final=None)
 
-    def _saved(self, name: str, signal: Signal) -> SignalEntry:
-        fitted = signal.saved()
-        about = {"shared": fitted.shared, "reference": fitted.reference, "notes": self.notes[name]}
-        return SignalEntry.model_validate(
-            about | {"settings": signal.settings.model_dump(mode="json"), "arrays": self.store.put(fitted.arrays)}
-        )
+    def _calibrate(self) -> None:
+        with self._timed("results"):
+            assert self.entry.results is not None
+            ranks = {key: value for key, value in self.store.get(self.entry.results).items() if key.startswith("ranks")}
+            results = self.store.put(ranks | calibrations(self._reranker(keep=False), self.entry, self.progress))
+        self._update(results=results, calibrated=True)
 
-    def _publish(self) -> None:
+    def _finish_final_view(self) -> None:
+        if not self.plan.final:
+            self._update(final=None)
+        elif self.entry.final is None:
+            with self._timed("final"):
+                self._update(final=self._final_view())
+        self._update_pending(final=False)
+
+    def _final_view(self) -> FinalEntry:
+        """The base trains on from where it stopped. Vectors that were trained elsewhere stay as they are."""
+        graph = self.graph.merged
+        embeddings = self.base.embeddings
+        if self.entry.training is not None:
+            settings = recipes.continued(self.entry.training, self.entry.checks)
+            embeddings = self._trained(graph, self.entry.function, settings, start=embeddings)[0]
+        vectors = self._saved_vectors(embeddings)
+        base = open_base(self.entry.model_copy(update={"vectors": vectors}), graph, self.artifacts, self.device)
+        signals = {name: signal.carried_over(self._context(base)) for name, signal in self._reranker().signals.items()}
+        return FinalEntry(vectors=vectors, signals=self._saved_signals(signals))
+
+    def _saved_signals(self, signals: dict[str, Signal]) -> dict[str, SignalEntry]:
+        entries = {}
+        for name, signal in signals.items():
+            state = signal.saved()
+            entries[name] = SignalEntry(
+                settings=signal.settings.model_dump(mode="json"),
+                arrays=self.store.put(state.arrays),
+                shared=state.shared,
+                reference=None if state.reference is None else Weights.model_validate(state.reference),
+                notes=tuple(self.lacking.get(name, ())),
+            )
+        return entries
+
+    def _with_entry(self) -> Manifest:
         found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in LIBRARIES)
         self._update(seconds=self.seconds, libraries={name: package.version for name, package in found if package})
-        models = self.manifest.models | {self.todo.name: self.entry}
-        keys = {key for model in models.values() for signal in model.signals.values() for key in signal.shared.values()}
-        shared = {key: self.artifacts.object_of(key) for key in sorted(keys)}
-        self.manifest = Manifest(graph=self.manifest.graph, models=models, shared=shared)
-        self.store.publish(self.manifest)
+        models = self.manifest.models | {self.plan.name: self.entry}
+        keys = {key for model in models.values() for key in model.shared_keys()}
+        return Manifest(graph=self.manifest.graph, models=models, shared=self.artifacts.published(keys))
 
 
 def _as_array(value: Any) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 
 import typer
 
 from kgcore.cli import app, build, query
+from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
 
 program = typer.Typer(
@@ -15,10 +17,12 @@ program = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (build.inspect, build.build, query.predict, query.evaluate, app.app):
-    program.command()(command)
-for more in (query.explain, query.discover, query.review, query.presets, query.export, build.reproduce):
-    program.command()(more)
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(build.inspect, build.build, query.predict, query.evaluate, app.app),
+    *(query.explain, query.discover, query.review, query.presets, query.export, build.retrain, build.reproduce),
+)
+for command in COMMANDS:
+    program.command(cls=StrictCommand)(command)
 
 
 def _show_warning(message: Warning | str, *where: object, **more: object) -> None:

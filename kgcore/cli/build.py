@@ -1,29 +1,31 @@
 """Commands that read a source: inspect, build and reproduce."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from kgcore.cli import options as o
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
-    from kgcore.building.plan import Request
+    from kgcore.building.plan import Plan
     from kgcore.data.graph import Graph
     from kgcore.data.options import ImportOptions
 
 
-def _import_options(given: dict[str, Any]) -> "ImportOptions":
-    """The import options among a command's arguments."""
+def _import_options(context: Context, split_seed: int | None) -> "ImportOptions":
+    """The import options among a command's own, which bear their names."""
     from kgcore.data.options import ImportOptions
 
-    return ImportOptions.checked(
-        **{name: given[name] for name in ImportOptions.model_fields if given.get(name) is not None}
-    )
+    given = {name: context.params.get(name) for name in ImportOptions.model_fields} | {"seed": split_seed}
+    return ImportOptions.checked(**{name: value for name, value in given.items() if value is not None})
 
 
 def inspect(
+    context: Context,
     source: o.Source,
     separator: o.Separator = None,
     header: o.Header = None,
@@ -33,12 +35,12 @@ def inspect(
     target: o.Target = None,
     cold_start: o.ColdStart = None,
     holdout: o.Holdout = None,
-    described_only: o.DescribedOnly = False,
-    seed: o.Seed = None,
+    described_only: o.DescribedOnly = None,
+    split_seed: Annotated[int | None, Option("--split-seed", "--seed", min=0, help=o.SPLIT_SEED)] = None,
     json: o.Json = False,
 ) -> None:
     """Count and audit a graph before training on it."""
-    reading = _import_options(locals())
+    reading = _import_options(context, split_seed)
     from kgcore.cli.terminal import progress_bar, show, show_json
     from kgcore.data import audit
 
@@ -54,6 +56,7 @@ def inspect(
 
 
 def build(
+    context: Context,
     source: o.Source,
     out: Annotated[Path, Option(help="The workspace to make, or to add to.")],
     model: Annotated[
@@ -61,14 +64,18 @@ def build(
     ] = None,
     recipe: Annotated[str | None, Option(help="fast (the default), best or paper.")] = None,
     signals: Annotated[
-        str | None, Option(help="Of prototypes,evidence,text, or none. The first two by default.")
+        str | None, Option(help="To add, with commas between them, or none. By default the recipe's.")
     ] = None,
-    seed: o.Seed = None,
+    seed: Annotated[int | None, Option(min=0, help="Of training. 0 by default.")] = None,
+    split_seed: Annotated[int | None, Option(min=0, help=o.SPLIT_SEED)] = None,
     name: Annotated[str | None, Option(help="What the workspace calls this model.")] = None,
     settings: o.Set = None,
     vectors: Annotated[Path | None, Option(help="An .npz of trained vectors, in place of training.")] = None,
     sample: Annotated[int | None, Option(min=1, help="Tune and measure on this many queries of each split.")] = None,
-    map: Annotated[str, Option(help="umap, or pca to skip fitting UMAP.")] = "umap",
+    map: Annotated[str | None, Option(help="umap (the default), or pca to skip fitting UMAP.")] = None,
+    final: Annotated[
+        bool | None, Option(help="Also learn from the held-out facts, to answer with. The default where we split.")
+    ] = None,
     device: o.Device = "auto",
     overwrite: o.Overwrite = False,
     compact: Annotated[bool, Option("--compact", help="Keep vectors in fp16, as the shipped demo does.")] = False,
@@ -80,70 +87,88 @@ def build(
     target: o.Target = None,
     cold_start: o.ColdStart = None,
     holdout: o.Holdout = None,
-    described_only: o.DescribedOnly = False,
+    described_only: o.DescribedOnly = None,
 ) -> None:
     """Train a model, fit and tune its signals, and save them. Run it again to resume, or to add more.
 
     SOURCE may also be a workspace, whose graph is then used.
     """
-    reading = _import_options(locals())
-    from kgcore.building import imported, stages
-    from kgcore.building.plan import Request
-    from kgcore.cli.query import show_metrics
+    reading = _import_options(context, split_seed)
+    from kgcore.building import build as building
+    from kgcore.building import imported
+    from kgcore.building.request import Request
     from kgcore.cli.terminal import progress_bar, tell
-    from kgcore.data.load import load
     from kgcore.training.hardware import pick_device
     from kgcore.training.workers import process_group
-    from kgcore.workspace.workspace import Workspace
 
-    listed = None if signals is None else signals.split(",")
-    request = Request(
-        model, name, recipe, listed, seed, o.pairs(settings, "--set"), sample, map, device, overwrite, compact
+    request = Request.checked(
+        model=model,
+        name=name,
+        recipe=recipe,
+        signals=signals,
+        seed=seed,
+        settings=o.pairs(settings, "--set"),
+        sample=sample,
+        map=map,
+        final=final,
+        device=device,
+        overwrite=overwrite,
+        compact=compact,
     )
+    if vectors is not None and model is None:
+        raise UserError("--vectors needs --model, the score function that they were trained with.")
     with process_group(pick_device(device)) as leads:
         if not leads:
             return
         with progress_bar() as progress:
-            saved = (Path(source) / "manifest.json").is_file() and (Path(source) / "objects").is_dir()
-            if saved and reading.model_dump(exclude_defaults=True, exclude={"seed"}):
-                raise UserError(
-                    "A workspace's graph is used as it is. Give the original source to read or split it anew."
-                )
-            graph, brought = Workspace(Path(source)).graph if saved else load(source, reading, progress), None
-            if vectors is not None:
-                if model is None:
-                    raise UserError("--vectors needs --model, the score function that they were trained with.")
+            graph = building.graph_of(source, reading, progress)
+            brought = None
+            if vectors is not None and model is not None:
                 graph, brought = imported.aligned(graph, model, imported.Vectors.read(vectors))
-            for line in (*graph.notes, *([] if brought else _estimates(graph, request, out))):
-                tell(line)
-            built = stages.build(graph, out, request, progress, brought)
-    result = Workspace(out).model(built)
-    for note in (*result.entry.notes, *(note for signal in result.entry.signals.values() for note in signal.notes)):
-        tell(note)
-    if result.has_results("test"):
-        show_metrics(result.results("test"))
-    tell(f"Saved. Open it with: kgcore app {out}")
+            for note in graph.notes:
+                tell(note)
+            announce = partial(_tell_estimate, graph, pick_device(device), brought is None)
+            built = building.build(graph, out, request, progress, brought, announce)
+    _show_result(out, built)
 
 
-def _estimates(graph: "Graph", request: "Request", out: Path) -> list[str]:
-    from dataclasses import replace
-
-    from kgcore.building.estimate import in_words, seconds
-    from kgcore.building.plan import plan
-    from kgcore.storage.store import Store
-    from kgcore.training.hardware import pick_device
+def _tell_estimate(graph: "Graph", device: str, trains: bool, plan: "Plan") -> None:
+    from kgcore.building import estimate
+    from kgcore.cli.terminal import tell
     from kgcore.training.pace import flops
 
-    store, device = Store(out), pick_device(request.device)
-    old = store.manifest() if store.manifest_path.exists() else None
-    models = old.models if old and old.graph.fingerprint == graph.fingerprint else {}
-    todo = plan(graph, request, models)
     flops(device)
-    lines = [f"This will take {in_words(sum(seconds(graph, todo, device, request.map == 'umap').values()))}."]
-    if "text" not in todo.signals and graph.has_text and (todo.trials or "text" not in models[todo.name].signals):
-        more = seconds(graph, plan(graph, replace(request, signals=["text"], settings={}), {}), device)["text"]
-        lines.append(f"Adding the cross-encoder later, with --signals text, would take {in_words(more)}.")
-    return lines
+    stages = estimate.seconds(graph, plan if trains else replace(plan, trials=[]), device)
+    tell(f"This will take {estimate.in_words(sum(stages.values()))}.")
+    for name, more in estimate.further_signals(graph, plan, device).items():
+        tell(f"Adding --signals {name} later would take {estimate.in_words(more)}.")
+
+
+def _show_result(folder: Path, name: str | None) -> None:
+    from kgcore.cli.metrics import show_metrics
+    from kgcore.cli.terminal import tell
+    from kgcore.storage.places import spelled
+    from kgcore.workspace.workspace import Workspace
+
+    model = Workspace(folder).model(name)
+    for note in (*model.warnings, *model.entry.notes):
+        tell(note)
+    if model.has_results("test"):
+        show_metrics(model.graph, model.results("test"))
+    if model.answering.view_name == "measured":
+        tell("Questions are answered from train alone. Build with --final to answer from the held-out facts too.")
+    tell(f"Saved. Open it with: kgcore app {spelled(folder)}")
+
+
+def retrain(workspace: Annotated[str, Argument(help="A workspace's folder.")], device: o.Device = "auto") -> None:
+    """Train every model again with its own settings, and mend a split of workspace format 1."""
+    from kgcore.building import build as building
+    from kgcore.cli.terminal import progress_bar
+    from kgcore.storage.places import locate
+
+    with progress_bar() as progress:
+        building.retrain(workspace, device, progress)
+    _show_result(locate(workspace), None)
 
 
 def reproduce(
@@ -173,12 +198,18 @@ def reproduce(
     if not show:
         from kgcore.papers.running import Run, run_table
 
+        run = Run(
+            folder=folder,
+            recipe=recipe,
+            minutes=minutes,
+            sample=sample,
+            data=data,
+            only=only or (),
+            device=device,
+            settings=o.pairs(settings, "--set"),
+        )
         with terminal.progress_bar() as progress:
-            run_table(
-                table,
-                Run(folder, recipe, minutes, sample, data, only or (), device, o.pairs(settings, "--set")),
-                progress,
-            )
+            run_table(table, run, progress)
     for metric, side in TABLES[table].measures:
         if side == "both":
             terminal.show(f"\n{TABLES[table].title}: {metric}\n")

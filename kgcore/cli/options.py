@@ -1,9 +1,11 @@
 """Arguments and options that several commands take."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from kgcore.errors import UserError
 
@@ -12,7 +14,7 @@ Where = Annotated[str, Argument(help="demo, or a workspace's folder.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, help="Of the automatic split and of training. 0 by default.")]
+SPLIT_SEED = "Which automatic split to draw. 0 by default."
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as epochs=20 or text.k=5.")
 ]
@@ -33,10 +35,24 @@ Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="By na
 Target = Annotated[str | None, Option(help="The relation that splitting, stopping, tuning and metrics follow.")]
 ColdStart = Annotated[str | None, Option(help="head or tail: hold out all target facts of such entities.")]
 Holdout = Annotated[float | None, Option(help="The share of facts for each of valid and test.")]
-DescribedOnly = Annotated[bool, Option("--described-only", help="Drop entities that have no description.")]
+DescribedOnly = Annotated[bool | None, Option("--described-only", help="Drop entities that have no description.")]
 
 
 def pairs(given: list[str] | None, option: str) -> dict[str, str]:
     if wrong := [item for item in given or () if "=" not in item]:
         raise UserError(f"{option} {wrong[0]}: write it as NAME=VALUE.")
-    return {key.strip(): value for key, _, value in (item.partition("=") for item in given or ())}
+    found = [(key.strip(), value) for key, _, value in (item.partition("=") for item in given or ())]
+    if twice := [key for key, count in Counter(key for key, _ in found).items() if count > 1]:
+        raise UserError(f"{option} {twice[0]} is given more than once.")
+    return dict(found)
+
+
+class StrictCommand(TyperCommand):
+    """Refuses an option that takes one value and is given twice, where Typer would keep the last without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, met = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(met).items():
+            if count > 1 and not option.multiple:
+                ctx.fail(f"{option.opts[0]} is given more than once, and takes only one value.")
+        return super().parse_args(ctx, args)

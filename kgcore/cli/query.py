@@ -1,7 +1,7 @@
 """Commands that ask a workspace."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -11,8 +11,8 @@ from kgcore.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kgcore.analysis.answers import Answers
     from kgcore.analysis.asking import RankingConfig
-    from kgcore.workspace.model import Results
     from kgcore.workspace.workspace import Workspace
 
 Head = Annotated[str | None, Option(help="An entity's id or name, to predict tails.")]
@@ -21,34 +21,32 @@ Relation = Annotated[str | None, Option(help="A relation's id or name.")]
 Part = Annotated[str, Option(help="An id or a name.")]
 
 
-def _opened(given: dict[str, Any]) -> tuple["Workspace", "RankingConfig"]:
-    """The workspace, with the model, weights and candidates that a command's arguments choose."""
+def _opened(
+    workspace: str,
+    *,
+    model: str | None,
+    preset: str | None,
+    weight: list[str] | None,
+    types: list[str] | None = None,
+    candidates: Path | None = None,
+    device: str = "cpu",
+) -> tuple["Workspace", "RankingConfig"]:
+    """The workspace, with the model, weights and candidates that a command's options choose."""
     from kgcore.analysis.asking import RankingConfig
+    from kgcore.data.export import read_names
     from kgcore.workspace.workspace import Workspace
 
-    names: list[str] = []
-    if given.get("candidates"):
-        from kgcore.data.export import read_names
-
-        names = read_names(given["candidates"])
-    device = given.get("device", "cpu")
     if device != "cpu":
         from kgcore.training.hardware import pick_device
 
         device = pick_device(device)
-    workspace = Workspace(given["workspace"], device)
-    config = RankingConfig.of(
-        workspace,
-        given["model"],
-        given["preset"],
-        o.pairs(given["weight"], "--weight"),
-        given.get("types") or (),
-        names,
-    )
-    return workspace, config
+    opened = Workspace(workspace, device)
+    names = None if candidates is None else read_names(candidates)
+    weights = o.pairs(weight, "--weight")
+    return opened, RankingConfig.of(opened, model=model, preset=preset, weights=weights, types=types, candidates=names)
 
 
-def _deliver(table: "pd.DataFrame", key: str, out: Path | None, overwrite: bool, json: bool) -> None:
+def _deliver(table: "pd.DataFrame", key: str, *, out: Path | None, overwrite: bool, json: bool) -> None:
     from kgcore.cli.terminal import show_json, show_table, tell
     from kgcore.data.export import write_table
 
@@ -65,10 +63,13 @@ def predict(
     head: Head = None,
     tail: Tail = None,
     relation: Relation = None,
-    answer: Annotated[str | None, Option(help="Also rank this entity, as the metrics would.")] = None,
+    answer: Annotated[str | None, Option(help="Also rank this entity: a held-out one as the metrics do.")] = None,
     queries: Annotated[Path | None, Option(help="A table of head, relation and tail, with ? for the unknown.")] = None,
     model: o.Model = None,
     top: o.Top = 10,
+    reasons: Annotated[
+        int | None, Option(min=0, help="How many of each query's answers get a reason: 1 with --queries, else 0.")
+    ] = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
@@ -77,99 +78,88 @@ def predict(
     overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
-    """Rank the answers to a query, before and after reranking. Training facts are left out."""
-    opened, config = _opened(locals())
-    from dataclasses import asdict
-
-    from kgcore.analysis.asking import query
-    from kgcore.cli.terminal import show, show_json, show_table
+    """Rank the answers to a query, before and after reranking. Facts that the model was told are left out."""
+    from kgcore.analysis import answers, asking
+    from kgcore.cli.terminal import tell
+    from kgcore.data.export import read_queries
     from kgcore.data.lookup import resolve
 
-    if (queries is None) == (relation is None):
-        raise UserError("Give --relation with --head or --tail, or else a file of --queries.")
-    if queries is not None or out is not None:
-        from kgcore.analysis.exports import predictions
-        from kgcore.data.export import read_queries
+    if (relation is None) if queries is None else ({head, relation, tail, answer} != {None}):
+        raise UserError("Give --relation with --head or --tail, or else a file of --queries alone.")
+    opened, config = _opened(workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates)
+    if queries is None:
+        query = asking.query(opened.graph, head, relation or "", tail)
+        target = None if answer is None else resolve(opened.graph.entities, answer)
+        found = [answers.answer_one(config, query, top=top, answer=target, reasons=reasons or 0)]
+    else:
+        asked = read_queries(queries, opened.graph)
+        found = answers.answer_many(config, asked, top=top, reasons=1 if reasons is None else reasons)
+    for line in dict.fromkeys([found[0].view.provenance, *(each.why_no_probability for each in found)]):
+        if line:
+            tell(line)
+    if queries is None and out is None:
+        return _show_answers(found[0], config, json)
+    from kgcore.analysis.exports import predictions
 
-        asked = read_queries(queries, opened.graph) if queries else [query(opened.graph, head, relation or "", tail)]
-        return _deliver(predictions(config, asked, top), "candidates", out, overwrite, json)
-    targets = None if answer is None else resolve(opened.graph.entities, answer)
-    prediction = config.predict(*query(opened.graph, head, relation or "", tail), targets)
-    probabilities = config.model.probabilities(prediction.scored, config.weights)
+    _deliver(predictions(found), "candidates", out=out, overwrite=overwrite, json=json)
 
-    def record(entity: int) -> dict[str, Any]:
-        found = {key: value for key, value in asdict(prediction.candidate(entity)).items() if key != "entity"}
-        whole = {key: int(found[key]) for key in ("rank", "base_rank") if found[key].is_integer()}
-        return found | whole | {"probability": probabilities.get(entity)}
 
-    listed = [record(entity) for entity in prediction.order(top).tolist()]
-    own = None if targets is None else record(targets)
+def _show_answers(found: "Answers", config: "RankingConfig", json: bool) -> None:
+    from kgcore.analysis.answers import flat
+    from kgcore.cli.terminal import show, show_json, show_table
+
     if json:
         return show_json(
             {
                 "model": config.model.name,
-                "weights": prediction.weights,
-                "candidates": listed,
-                "answer": own,
-                "missing": prediction.scored.missing,
+                "view": found.view.view_name,
+                "weights": found.weights,
+                "candidates": found.candidates,
+                "answer": found.answer,
+                "missing": found.missing,
+                "why_no_probability": found.why_no_probability or None,
+                "warnings": config.model.warnings,
             }
         )
-    shown = ("rank", "base_rank", "name", "id", "probability", "score", "base_score")
-    show_table([{key: each[key] for key in shown} | each["contributions"] for each in listed])
-    if targets is not None:
-        show(f"\n{opened.graph.entities.names[targets]}: {prediction.candidate(targets).standing()}")
-
-
-def show_metrics(results: "Results") -> None:
-    from kgcore.cli.terminal import show, show_table
-    from kgcore.metrics.summary import paired_gain, query_ids, summarise
-
-    def gain(label: str) -> str:
-        found = paired_gain(results.ranks[label], results.ranks["base"], query_ids(results.rows))
-        return "" if label == "base" else f"{found.mean:+.3f} ± {found.margin:.3f}"
-
-    filtered = "train and valid only, so they read lower than test's" if results.split == "valid" else "all splits"
-    show(f"{len(results.rows):,} of {results.of:,} {results.split} queries, filtered by {filtered}.")
-    show_table(
-        [{"": label} | summarise(ranks) | {"mrr gain (95%)": gain(label)} for label, ranks in results.ranks.items()]
-    )
+    show_table([flat(record) for record in found.candidates])
+    if found.answer is not None:
+        show("")
+        show_table([flat(found.answer)])
 
 
 def evaluate(
     workspace: o.Where,
     model: o.Model = None,
     split: Annotated[str, Option(help="test or valid.")] = "test",
-    by: Annotated[str | None, Option(help="MRR by relation, direction, 'relation kind' or 'answer frequency'.")] = None,
+    by: Annotated[
+        str | None, Option(help="MRR by link, relation, direction, 'relation kind' or 'answer frequency'.")
+    ] = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
     candidates: o.Candidates = None,
     device: o.Device = "cpu",
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
-    """Filtered MRR and Hits@k of the base model and of its reranking."""
-    opened, config = _opened(locals())
+    """Filtered MRR and Hits@k of the base model and of its reranking, in the measured view."""
+    from kgcore.analysis import reports
+    from kgcore.cli.metrics import show_metrics
     from kgcore.cli.terminal import show_json
-    from kgcore.metrics.summary import summarise
-    from kgcore.rerank.calibration import calibration_error
 
+    opened, config = _opened(
+        workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates, device=device
+    )
     results = config.model.results(split, config.weights, config.allowed)
     if by is not None:
-        from kgcore.analysis.reports import breakdown
-
-        return _deliver(breakdown(opened.graph, results, by), "groups", None, False, json)
-    if not json:
-        return show_metrics(results)
-    asks_head = opened.graph.asks_head(results.rows[:, 1])
-    figures = {
-        label: summarise(ranks)
-        | {side: summarise(ranks[own]) for side, own in (("head", asks_head), ("tail", ~asks_head)) if own.any()}
-        for label, ranks in results.ranks.items()
-    }
-    as_tuned = config.weights == config.model.tuned and config.allowed is None
-    table = config.model.saved.get(f"reliability.{split}") if as_tuned else None
-    about = {"model": config.model.name, "split": split, "queries": len(results.rows), "of": results.of}
-    show_json(about | figures | {"calibration_error": None if table is None else calibration_error(table)})
+        _deliver(reports.breakdown(opened.graph, results, by), "groups", out=out, overwrite=overwrite, json=json)
+    elif out is not None:
+        _deliver(reports.variants(results), "variants", out=out, overwrite=overwrite, json=json)
+    elif json:
+        show_json(reports.summary(config, results))
+    else:
+        show_metrics(opened.graph, results)
 
 
 def explain(
@@ -183,17 +173,17 @@ def explain(
     weight: o.Weight = None,
     json: o.Json = False,
 ) -> None:
-    """The parts of one triple's score, and graph evidence's reasons for it."""
-    from kgcore import api
-    from kgcore.cli.terminal import show, show_json
+    """The parts of one triple's score, and the signals' reasons for it."""
+    from kgcore.analysis import answers, asking
+    from kgcore.cli.terminal import show, show_json, show_table
 
-    table = api.open(workspace, model).explain(
-        head, relation, tail, asked, preset=preset, weights=o.pairs(weight, "--weight")
-    )
+    opened, config = _opened(workspace, model=model, preset=preset, weight=weight)
+    query, candidate = asking.triple_query(opened.graph, (head, relation, tail), asked)
+    standing, parts = answers.explain(config, *query, candidate)
     if json:
-        return show_json({**table.attrs, "parts": table.to_dict("records")})
-    show(table.attrs["standing"])
-    _deliver(table, "parts", None, False, False)
+        return show_json(standing | {"parts": parts})
+    show(standing["standing"])
+    show_table(parts)
 
 
 def discover(
@@ -212,19 +202,18 @@ def discover(
     json: o.Json = False,
 ) -> None:
     """The most likely facts that the graph lacks, each with a reason."""
-    opened, config = _opened(locals())
-    from kgcore.analysis.asking import scope
-    from kgcore.analysis.exports import suggestions
+    from kgcore.analysis import asking, discovery, exports
     from kgcore.cli.terminal import progress_bar, tell
-    from kgcore.rerank.discovery import EVENT
 
+    opened, config = _opened(workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates)
+    scope = asking.scope(opened.graph, entity, relation)
     with progress_bar() as progress:
-        found, asked, of = config.discover(*scope(opened.graph, entity, relation), searched, progress)
-    tell(f"Searched {asked:,} of {of:,} plausible queries.")
-    if found and found[0].probability is not None:
-        tell(f"Probability: {EVENT}")
-    table = suggestions(opened, config, found[:top])
-    _deliver(table[[*table.columns.drop("reason"), "reason"]], "suggestions", out, overwrite, json)
+        found = discovery.discover(config, *scope, count=top, searched=searched, progress=progress)
+    searched_line = f"Searched {found.searched:,} of {found.plausible:,} plausible queries."
+    for line in (config.view.provenance, searched_line, *found.remarks):
+        tell(line)
+    table = exports.suggestions(opened, config, found.suggestions)
+    _deliver(table[[*table.columns.drop("reason"), "reason"]], "suggestions", out=out, overwrite=overwrite, json=json)
 
 
 def review(
@@ -237,7 +226,7 @@ def review(
     """Keep a decision on a suggested fact. `export WORKSPACE reviews` lists them."""
     from kgcore import api
 
-    api.open(workspace).review(head, relation, tail, None if decision == "undecided" else decision)
+    api.open(workspace).review(head, relation, tail, None if decision == "undecided" else cast(Any, decision))
 
 
 def presets(
@@ -250,25 +239,33 @@ def presets(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Print the saved presets as JSON, or save one."""
-    opened, config = _opened(locals())
     from kgcore.cli.terminal import show_json
     from kgcore.rerank.weights import Weights
 
-    if save is None:
-        return show_json({name: weights.model_dump() for name, weights in opened.presets.all().items()})
+    if save is None and (file or preset or weight or model or overwrite):
+        raise UserError("These options choose weights to save. Name the preset with --save.")
+    if file is not None and (preset or weight):
+        raise UserError("Give the weights in a --file, or with --preset and --weight, but not both.")
     if file is not None and not file.is_file():
         raise UserError(f"There is no file {file}.")
+    opened, config = _opened(workspace, model=model, preset=preset, weight=weight)
+    if save is None:
+        return show_json({name: weights.model_dump() for name, weights in opened.presets.all().items()})
     opened.presets.save(save, config.weights if file is None else Weights.read(file.read_bytes()), overwrite)
 
 
 def export(
     workspace: o.Where,
-    what: Annotated[str, Argument(help="embeddings, relation-embeddings, map, ranks or reviews.")],
+    what: Annotated[str, Argument(help="embeddings, relation-embeddings, map, ranks, facts or reviews.")],
     out: Annotated[Path, Option(help="A .csv, .tsv, .xlsx, .parquet or .json file.")],
     model: o.Model = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write one of a workspace's tables."""
     from kgcore import api
+    from kgcore.cli.terminal import tell
 
-    _deliver(api.open(workspace, model).table(what), what, out, overwrite, False)
+    table = api.open(workspace, model).table(what)
+    if "view" in table.attrs:
+        tell(f"These are of the {table.attrs['view']} view.")
+    _deliver(table, what, out=out, overwrite=overwrite, json=False)

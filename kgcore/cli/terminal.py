@@ -29,20 +29,18 @@ def show_json(content: Mapping[str, Any]) -> None:
 def show_table(rows: Sequence[Mapping[str, Any]], markdown: bool = False) -> None:
     if not rows:
         return show("Nothing found.")
-    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-    if markdown:
-        cells.insert(1, ["---"] * len(cells[0]))
-        return show("\n".join(f"| {' | '.join(line)} |" for line in cells))
-    widths = [min(48, max(map(len, column))) for column in zip(*cells, strict=True)]
-    pads = [str.ljust if isinstance(value, str) else str.rjust for value in rows[0].values()]
-    for line in cells:
-        show("  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip())
+    from tabulate import tabulate
+
+    cells = [[_cell(value) for value in row.values()] for row in rows]
+    sides = ["left" if isinstance(value, str) else "right" for value in rows[0].values()]
+    layout = "github" if markdown else "plain"
+    show(tabulate(cells, list(rows[0]), layout, colalign=sides, disable_numparse=True))
 
 
 def _cell(value: Any) -> str:
     if value is None or value != value:
         return ""
-    return f"{value:.3f}" if isinstance(value, float) else " ".join(str(value).split())
+    return f"{value:.3f}" if isinstance(value, float) else printable(" ".join(str(value).split()))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -87,6 +87,8 @@ class Graph:
     split_seed: int = 0
     cold_start: Side | None = None
     """The end of the target relation whose entities were held out whole. Only queries from that end are measured."""
+    split_by_pairs: bool = False
+    """Whether it was split as in workspace format 1, with all facts between two entities on one side."""
 
     def __post_init__(self) -> None:
         for split in SPLITS:
@@ -124,8 +126,11 @@ class Graph:
         if self.cold_start is None:
             return self.undirected(queries[:, 1]) == self.target
         relation = self.directed_relation(self.target, "tail" if self.cold_start == "head" else "head")
-        warm = self.evaluation_triples("train")[:, 0 if self.cold_start == "head" else 2]
-        return (queries[:, 1] == relation) & ~np.isin(queries[:, 0], warm)
+        return (queries[:, 1] == relation) & ~among(queries[:, 0], self._warm)
+
+    @cached_property
+    def _warm(self) -> Ints:
+        return np.unique(self.evaluation_triples("train")[:, 0 if self.cold_start == "head" else 2])
 
     @cached_property
     def orphans(self) -> Mask:
@@ -205,3 +210,14 @@ class Graph:
         for split in SPLITS:
             digest.update(self.facts(split).astype("<i8").tobytes())
         return digest.hexdigest()
+
+    @cached_property
+    def train_fingerprint(self) -> str:
+        """A hash of the facts that a model of this graph learns from."""
+        return hashlib.sha256(self.train.astype("<i8").tobytes()).hexdigest()
+
+    @cached_property
+    def merged(self) -> "Graph":
+        """With every fact in train."""
+        facts = np.concatenate([self.facts(split) for split in SPLITS])
+        return replace(self, train=facts, valid=facts[:0], test=facts[:0], split_here=(), split_by_pairs=False)

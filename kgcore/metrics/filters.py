@@ -21,7 +21,8 @@ class FilterIndex:
         """The facts of train and of each later split up to `last`."""
         made = _MADE.setdefault(graph, {})
         if last not in made:
-            made[last] = cls._sorted(graph, last)
+            adds_nothing = last != "train" and not len(graph.facts(last))
+            made[last] = cls.up_to(graph, SPLITS[SPLITS.index(last) - 1]) if adds_nothing else cls._sorted(graph, last)
         return made[last]
 
     @classmethod
@@ -31,6 +32,11 @@ class FilterIndex:
         keys, values = np.divmod(np.sort((rows[:, 1] * stride + rows[:, 0]) * stride + rows[:, 2]), stride)
         values.setflags(write=False)
         return cls(keys, values, stride)
+
+    @classmethod
+    def split_of(cls, graph: Graph, entity: int, relation: int, answer: int) -> Split | None:
+        """The split that holds a fact, if any does."""
+        return next((split for split in SPLITS if answer in cls.up_to(graph, split).answers(entity, relation)), None)
 
     def answers(self, entity: int, relation: int) -> Ints:
         key = relation * self.stride + entity

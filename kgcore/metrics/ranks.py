@@ -32,13 +32,30 @@ def rank(scores: Floats, answer: int, filtered: Ints) -> float:
     ahead, behind = int(np.count_nonzero(scores > own)), int(np.count_nonzero(scores < own))
     level = len(scores) - ahead - behind - 1
     # NaN is neither ahead nor behind, so it can only hide among the ties.
-    if level and np.isnan(scores).any():
-        raise UserError("A score is NaN, so no rank exists. Train the model again, with a lower learning rate.")
+    if level:
+        _refuse_nan(scores)
     if len(filtered) > 1 or (len(filtered) and filtered[0] != answer):
         others = scores[filtered[filtered != answer]]
         ahead -= int(np.count_nonzero(others > own))
         level -= int(np.count_nonzero(others == own))
     return float(rank_from(ahead, level))
+
+
+def ranks_of(scores: Floats, entities: Ints, filtered: Ints) -> Ranks:
+    """The `rank` of each of several entities, with one sort of the scores that matter to any of them."""
+    _refuse_nan(scores)
+    own = scores[entities]
+    contending = scores >= own.min(initial=np.inf)
+    contending[filtered] = False
+    rivals = np.sort(scores[contending])
+    behind = rivals.searchsorted(own)
+    not_ahead = rivals.searchsorted(own, "right")
+    return rank_from(len(rivals) - not_ahead, not_ahead - behind - contending[entities])
+
+
+def _refuse_nan(scores: Floats) -> None:
+    if np.isnan(scores).any():
+        raise UserError("A score is NaN, so no rank exists. Train the model again, with a lower learning rate.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,3 +110,8 @@ def log_softmax(logits: Floats) -> Floats:
     shifted = logits - logits.max(-1, keepdims=True, initial=np.float32(-1e30))
     shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True).clip(min=1e-30))
     return shifted
+
+
+def log_sum_exp(logits: Floats) -> float:
+    highest = logits.max(initial=np.float32(-1e30))
+    return float(highest + np.log(np.exp(logits - highest).sum().clip(min=1e-30)))

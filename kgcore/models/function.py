@@ -25,6 +25,11 @@ def dot(queries: Array, candidates: Array) -> Array:
     return (queries if isinstance(queries, np.ndarray) else queries.to(candidates.dtype)) @ candidates.mT
 
 
+def rows_of(table: Array, index: Array) -> Array:
+    """`table[index]`, whose gradient in torch would add up in another order on each run."""
+    return table[index] if isinstance(table, np.ndarray) else table.index_select(0, index)
+
+
 def squares(x: Array) -> Array:
     """The squared length of each row."""
     return library(x).linalg.vecdot(x, x)

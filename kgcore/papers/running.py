@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from kgcore.building.plan import Request
-from kgcore.building.stages import build
+from kgcore.building.build import build
+from kgcore.building.request import Request
 from kgcore.data.graph import Graph
 from kgcore.data.load import load
 from kgcore.data.options import ImportOptions
@@ -72,8 +72,14 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
         key: value for key, value in run.settings.items() if "." not in key or key.startswith(f"{signal}.")
     }
     sample = run.sample if signal == "text" else None
-    request = Request(
-        row.model, None, run.recipe, [signal] if signal else [], None, settings, sample, "pca", run.device
+    request = Request.checked(
+        model=row.model,
+        recipe=run.recipe,
+        signals=[signal] if signal else [],
+        settings=settings,
+        sample=sample,
+        map="pca",
+        device=run.device,
     )
     if signal == "text" and run.recipe == "paper" and row.model != "transe":
         # The paper's wrong answers are TransE's, whichever model is reranked.

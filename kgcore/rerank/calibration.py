@@ -1,116 +1,167 @@
-"""From scores to probabilities. Raw scores are none, so each probability is fitted to one stated event."""
+"""Fitting the probability that a fact is true, though no fact is known to be false.
 
-from collections.abc import Mapping
+This is positive-unlabelled learning (Elkan and Noto 2008). A candidate outside train is held out with probability
+`recorded` × P(true), where `recorded` is the share of the true facts outside train that the held-out splits hold. The
+surest candidates show that share, and it says how complete the graph is: on a complete graph all of them are held out,
+and whatever is left is false.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints, Split, among
-from kgcore.metrics.filters import FilterIndex
-from kgcore.metrics.ranks import log_softmax, top
-from kgcore.metrics.summary import sample_queries
-from kgcore.models.embeddings import Embeddings
+from kgcore.data.graph import Floats, Graph, Ints, Mask, Split, among
+from kgcore.data.lots import LOTS, scrambled
+from kgcore.metrics.ranks import top
+from kgcore.metrics.summary import query_ids
 from kgcore.progress import Progress, silent
+from kgcore.rerank.probability import GAP_FEATURES, candidate_features, sigmoid, summarise_query
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import Weights
 from kgcore.signals.scores import QueryScores
+from kgcore.signals.signal import Arrays
 
-EVENT = (
-    "how likely a candidate is to be a held-out fact, for a query that is known to have at least one. "
-    "True facts that the graph never recorded count as misses."
-)
-LEADERS = 10
-QUERIES = 12_000
-FEWEST_EACH = 20
+TOP_K = 10
+ENTITIES = 20_000
+FEWEST_FACTS = 30
+RIDGE = 0.5
 BINS = 10
-UNIT_SCORES = 8_000_000
-
-
-def fit_temperature(graph: Graph, embeddings: Embeddings) -> float:
-    """The softmax temperature that best explains validation answers: how many score points make a factor of e."""
-    from scipy.optimize import minimize_scalar
-
-    valid = graph.answerable_rows("valid")
-    held_out = len(valid) > 0
-    rows = np.random.default_rng(0).permutation(valid if held_out else graph.directed(graph.train))
-    rows = rows[: int(np.clip(UNIT_SCORES // len(graph.entities), 40, 1000))]
-    scores = embeddings.scores(rows[:, 0], rows[:, 1])
-    spread, right = float(scores.std(1).mean()) or 1.0, (np.arange(len(rows)), rows[:, 2])
-    if not held_out:
-        return spread
-    own = scores[right]
-    scores[FilterIndex.up_to(graph, "valid").pairs(rows[:, 0], rows[:, 1])] = -np.inf
-    scores[right] = own
-
-    def surprise(log_unit: float) -> float:
-        # Capped, so that a few hopeless answers do not flatten the scale.
-        return float(-log_softmax(scores * np.float32(np.exp(-log_unit)))[right].clip(min=-20).mean())
-
-    bounds = np.log(spread / 100), np.log(spread * 3)
-    return float(np.exp(minimize_scalar(surprise, bounds=bounds, options={"xatol": 0.03}).x))
-
-
-def leaders(reranker: Reranker, scored: QueryScores, weights: Mapping[str, float]) -> tuple[Ints, Floats]:
-    """The best candidates that are not in train, and what a calibration reads of each.
-
-    The sheet is filtered by train.
-    """
-    scores, known = scored.scores(weights) / np.float32(reranker.base.temperature), scored.query.filtered
-    scores[known] = -np.inf
-    best = top(scores, LEADERS)
-    chance = log_softmax(scores)[best].clip(-20, -1e-4)
-    behind, answers = chance - chance[:1], np.full(len(best), np.log1p(len(known)))
-    first = np.arange(len(best)) == 0
-    rest = np.log(-np.expm1(chance))
-    return best, np.column_stack([chance, rest, behind, answers, answers > 0, first, first * chance, answers * chance])
-
-
-def fit_logistic(features: Floats, happened: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray | None:
-    """Coefficients, then the intercept. None where there is too little of either outcome to fit."""
-    from sklearn.linear_model import LogisticRegression
-
-    if min(happened.sum(), (~happened).sum()) < FEWEST_EACH:
-        return None
-    fitted = LogisticRegression(solver="newton-cholesky").fit(features.astype(float), happened, sample_weight=weights)
-    return np.append(fitted.coef_[0], fitted.intercept_)
-
-
-def probability(coefficients: np.ndarray, features: Floats) -> np.ndarray:
-    return 1 / (1 + np.exp(-(features @ coefficients[:-1] + coefficients[-1]).clip(-30, 30)))
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """The leaders of a split's distinct queries, and whether each is a fact of that split."""
+    """The top candidates of a sample of the plausible queries, and which of them are held out."""
 
-    queries: Ints
-    """[leaders, 2]"""
     features: Floats
-    happened: np.ndarray
-    first: np.ndarray
+    is_first: Mask
+    held_out: dict[Split, Mask]
+    weights: dict[Split, np.ndarray]
+    """How many queries each stands for, in the sample that knows of the splits up to this one. 0 outside it."""
 
 
-def outcomes(reranker: Reranker, weights: Weights, rows: Ints, progress: Progress = silent) -> Outcomes:
-    """Only train is filtered, as for a user's own query. The rows' answers are read only to mark the outcome."""
+def calibrate(reranker: Reranker, weights: Weights, most: int, progress: Progress = silent) -> Arrays:
+    """Coefficients for a fact outside `train` and for one outside `all` splits, and each split's reliability.
 
-    def one(scored: QueryScores, askers: Ints) -> tuple[np.ndarray, ...]:
-        best, features = leaders(reranker, scored, reranker.values(weights, scored.query.relation))
-        queries = np.tile(rows[askers[0], :2], (len(best), 1))
-        return queries, features, among(best, np.sort(rows[askers, 2])), np.arange(len(best)) == 0
+    Only the second reads test, and no reported figure comes from it. Empty where too little is held out.
+    About `most` queries are scored of those with a held-out answer in each split, and of all the others.
+    """
+    graph = reranker.base.graph
+    if len(graph.answerable_rows("valid")) < FEWEST_FACTS:
+        return {}
+    seen = outcomes(reranker, weights, most, progress)
+    valid, test = seen.held_out["valid"], seen.held_out["test"]
+    if valid[seen.weights["valid"] > 0].sum() < FEWEST_FACTS:
+        return {}
+    coefficients, recorded = fit_positive_unlabelled(seen.features, valid, seen.weights["valid"])
+    arrays = {"train": coefficients}
+    # Only a held-out fact can be seen to be true, so that is the event which is checked.
+    stated = recorded * sigmoid(seen.features @ coefficients)
+    for split, happened in seen.held_out.items():
+        if size := len(graph.evaluation_triples(split)):
+            scaled = stated * size / len(graph.evaluation_triples("valid"))
+            arrays[f"reliability.{split}"] = reliability(scaled, happened, seen.weights[split] * seen.is_first)
+    coefficients, recorded = fit_positive_unlabelled(seen.features, valid | test, seen.weights["test"])
+    # Not being held out either makes a fact less likely, by Bayes' rule.
+    coefficients[-1] += np.log1p(-recorded)
+    return arrays | {"all": coefficients}
 
-    found = reranker.each(one, rows, "train", only=weights.signals(), progress=progress, stage="Calibrating")
-    return Outcomes(*map(np.concatenate, zip(*found, strict=True)))
+
+def outcomes(reranker: Reranker, weights: Weights, most: int, progress: Progress) -> Outcomes:
+    """Only train is filtered, as for a user's own query. Held-out facts are read only to mark the outcome."""
+    base = reranker.base
+    queries, stands_for = _sample(reranker, most)
+    valid = reranker.known("valid")
+    known = reranker.known("test")
+
+    def top_candidates(scored: QueryScores, rows: Ints) -> tuple[np.ndarray, ...]:
+        query = scored.query
+        values = reranker.values(weights, query.relation)
+        scores = scored.scores(values)
+        scores[query.filtered] = -np.inf
+        best = top(scores, TOP_K)
+        features = candidate_features(
+            summarise_query(base, reranker.roles, scored, values), scores[best], base.temperature
+        )
+        in_valid = among(best, valid.answers(query.entity, query.relation))
+        in_test = among(best, known.answers(query.entity, query.relation)) & ~in_valid
+        return features, np.arange(len(best)) == 0, in_valid, in_test, np.repeat(rows[:1], len(best))
+
+    found = reranker.each(
+        top_candidates, queries, "train", only=weights.signals(), progress=progress, stage="Calibrating"
+    )
+    features, is_first, in_valid, in_test, row = map(np.concatenate, zip(*found, strict=True))
+    return Outcomes(
+        features=features,
+        is_first=is_first,
+        held_out={"valid": in_valid, "test": in_test},
+        weights={split: counts[row] for split, counts in stands_for.items()},
+    )
 
 
-def calibration_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
-    return sample_queries(graph.evaluation_rows(split), min(QUERIES, sample or QUERIES))
+def _sample(reranker: Reranker, most: int) -> tuple[Ints, dict[Split, np.ndarray]]:
+    """Queries with a held-out answer are rare, so they are drawn at a higher rate and weighted back."""
+    graph = reranker.base.graph
+    entities = scrambled(np.arange(len(graph.entities))) / LOTS < ENTITIES / np.count_nonzero(graph.degrees)
+    queries, priors = reranker.roles.plausible(_measured_relations(graph), entities)
+    measured = graph.is_measured(queries)
+    queries = queries[measured]
+    ids = query_ids(queries)
+    lot = scrambled(ids) / LOTS
+    promise = priors[measured] + np.mean(priors)
+    rate = most * promise / promise.sum()
+    stands_for: dict[Split, np.ndarray] = {}
+    for split in ("valid", "test"):
+        has_answer = np.isin(ids, query_ids(graph.evaluation_rows(split)))
+        rate = np.maximum(rate, has_answer * most / max(1, has_answer.sum())).clip(max=1)
+        stands_for[split] = (lot < rate) / rate
+    drawn = stands_for["test"] > 0
+    return queries[drawn], {split: counts[drawn] for split, counts in stands_for.items()}
 
 
-def reliability(probabilities: np.ndarray, happened: np.ndarray) -> np.ndarray:
+def _measured_relations(graph: Graph) -> Ints:
+    if graph.target is None:
+        return np.arange(graph.directed_count)
+    return np.array([graph.target, graph.inverse(graph.target)])
+
+
+def fit_positive_unlabelled(features: Floats, labelled: Mask, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The likeliest coefficients and share `recorded`, if P(labelled) = recorded × sigmoid(features · coefficients)."""
+    from scipy.optimize import minimize
+
+    used = weights > 0
+    weights = weights[used] / weights[used & labelled].mean()
+    labelled = labelled[used]
+    varying = features[used, :-1].astype(np.float64)
+    mean = varying.mean(0)
+    deviation = varying.std(0).clip(min=1e-3)
+    standard = np.column_stack([(varying - mean) / deviation, np.ones(len(varying))])
+    ridge = np.append(np.full(len(mean), RIDGE), 0)
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        coefficients = parameters[:-1]
+        recorded = sigmoid(parameters[-1])
+        true = sigmoid(standard @ coefficients)
+        seen = (recorded * true).clip(1e-12, 1 - 1e-12)
+        value = -weights @ np.log(np.where(labelled, seen, 1 - seen)) + ridge @ coefficients**2 / 2
+        by_log_seen = weights * np.where(labelled, -1, seen / (1 - seen))
+        by_coefficients = standard.T @ (by_log_seen * (1 - true)) + ridge * coefficients
+        return value, np.append(by_coefficients, by_log_seen.sum() * (1 - recorded))
+
+    rising = [(0.01, None)] * GAP_FEATURES
+    bounds = [*rising, *[(None, None)] * (standard.shape[1] - GAP_FEATURES), (-7, 7)]
+    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B").x
+    slopes = fitted[:-2] / deviation
+    return np.append(slopes, fitted[-2] - slopes @ mean), float(sigmoid(fitted[-1]))
+
+
+def reliability(stated: np.ndarray, happened: Mask, weights: np.ndarray) -> np.ndarray:
     """For each tenth of the scale that is used: the count, the mean probability and the share that happened."""
-    bins = np.minimum((probabilities * BINS).astype(int), BINS - 1)
-    counts, said, seen = (np.bincount(bins, values, BINS) for values in (None, probabilities, happened))
-    return np.column_stack([counts, said / counts.clip(min=1), seen / counts.clip(min=1)])[counts > 0]
+    bins = np.minimum((stated * BINS).astype(int), BINS - 1)
+    counts, total, said, seen = (
+        np.bincount(bins, values, BINS) for values in (weights > 0, weights, weights * stated, weights * happened)
+    )
+    used = counts > 0
+    return np.column_stack([counts[used], said[used] / total[used], seen[used] / total[used]])
 
 
 def calibration_error(table: np.ndarray) -> float:

@@ -7,8 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints
-from kgcore.metrics.ranks import rank, top
+from kgcore.data.graph import Floats, Ints, among
+from kgcore.metrics.ranks import ranks_of, top
+from kgcore.rerank.reranker import Reranker
 from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 from kgcore.signals.scores import QueryScores
 from kgcore.signals.signal import Base
@@ -33,17 +34,19 @@ class Candidate:
     def standing(self) -> str:
         """Its ranks, in a sentence."""
         if self.status == "known":
-            return (
-                f"It is a training fact, so it is not reranked. The base model would give it rank {self.base_rank:,g}."
-            )
+            return f"It is a known fact, so it is not reranked. The base model would give it rank {self.base_rank:,g}."
         return f"Rank {self.base_rank:,g} before reranking, and {self.rank:,g} after."
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    base: Base
+    reranker: Reranker
     scored: QueryScores
     weights: dict[str, float]
+
+    @property
+    def base(self) -> Base:
+        return self.reranker.base
 
     @property
     def answer(self) -> int | None:
@@ -71,22 +74,46 @@ class Prediction:
             for key, column in self.scored.signal_scores.items()
         }
 
-    def status(self, entity: int) -> FactStatus:
+    def statuses(self, entities: Ints) -> list[FactStatus]:
         query = self.scored.query
-        if entity in self.base.train.answers(query.entity, query.relation):
-            return "known"
-        return "held out" if entity in query.filtered else "new"
+        known, recorded = (
+            among(entities, self.reranker.known(last).answers(query.entity, query.relation))
+            for last in ("train", "test")
+        )
+        return np.select([known, recorded], ["known", "held out"], "new").tolist()
+
+    def status(self, entity: int) -> FactStatus:
+        return self.statuses(np.array([entity]))[0]
+
+    def candidates_of(self, entities: Ints) -> list[Candidate]:
+        """A known answer gets the rank that it would have if it alone were not filtered."""
+        contributions: dict[str, np.ndarray] = {}
+        for key, values in self.signal_scores.items():
+            term = self.weights.get(key, 0) * values[entities].astype(float)
+            contributions[SIGNAL_OF[key]] = contributions.get(SIGNAL_OF[key], 0) + term
+        labels = self.base.graph.entities
+        statuses = self.statuses(entities)
+        ranks = ranks_of(self.scores, entities, self.unranked).tolist()
+        base_ranks = ranks_of(self.base_scores, entities, self.unranked).tolist()
+        base_scores = self.scored.base[entities].astype(float)
+        scores = sum(contributions.values(), base_scores)
+        return [
+            Candidate(
+                entity=entity,
+                id=labels.ids[entity],
+                name=labels.names[entity],
+                status=statuses[place],
+                rank=ranks[place],
+                base_rank=base_ranks[place],
+                score=scores.item(place),
+                base_score=base_scores.item(place),
+                contributions={name: terms.item(place) for name, terms in contributions.items()},
+            )
+            for place, entity in enumerate(entities.tolist())
+        ]
 
     def candidate(self, entity: int) -> Candidate:
-        """A known answer gets the rank that it would have if it alone were not filtered."""
-        contributions: dict[str, float] = {}
-        for key, values in self.signal_scores.items():
-            signal = SIGNAL_OF[key]
-            contributions[signal] = contributions.get(signal, 0) + self.weights.get(key, 0) * float(values[entity])
-        labels, own = self.base.graph.entities, float(self.scored.base[entity])
-        ranks = rank(self.scores, entity, self.unranked), rank(self.base_scores, entity, self.unranked)
-        about = entity, labels.ids[entity], labels.names[entity], self.status(entity)
-        return Candidate(*about, *ranks, own + sum(contributions.values()), own, contributions)
+        return self.candidates_of(np.array([entity]))[0]
 
     def order(self, count: int, before: bool = False) -> Ints:
         scores = (self.base_scores if before else self.scores).copy()
@@ -94,7 +121,7 @@ class Prediction:
         return top(scores, count)
 
     def candidates(self, count: int) -> list[Candidate]:
-        return [self.candidate(entity) for entity in self.order(count).tolist()]
+        return self.candidates_of(self.order(count))
 
     def reachable(self, rows: int, most: int, always: Iterable[int] = ()) -> Ints:
         """Every ranked candidate that some setting of the sliders lifts into the first `rows`, or the likeliest `most`.

@@ -11,6 +11,7 @@ from kgcore.data.graph import Ints, Mask, Split
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch, Ranks, query_batches, rank
 from kgcore.progress import Progress, Step, silent
+from kgcore.rerank.roles import Roles
 from kgcore.rerank.weights import Weights
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.registry import SIGNAL_OF
@@ -75,9 +76,9 @@ class Reranker:
         filled = {SIGNAL_OF[key] for key in scored.signal_scores}.intersection(self.signals if only is None else only)
         return {name: signal.explain(scored, candidate) for name, signal in self.signals.items() if name in filled}
 
-    @property
-    def quick_signals(self) -> set[str]:
-        return {name for name, signal in self.signals.items() if not signal.slow_to_score}
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.base.graph)
 
     def each(
         self,

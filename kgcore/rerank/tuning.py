@@ -11,7 +11,7 @@ from kgcore.data.graph import Graph, Ints
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import Z95, credit, estimate, fold_of, query_ids
 from kgcore.rerank.margins import RankMargins
-from kgcore.rerank.weights import ZERO, Weights
+from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Weight
 from kgcore.threads import in_threads
@@ -38,9 +38,13 @@ def blocks(signals: Collection[str]) -> list[tuple[Weight, ...]]:
 
 
 def grid(block: Sequence[Weight]) -> dict[str, np.ndarray]:
-    """Every combination, starting at all zeros."""
+    """Every combination, in the order of the sliders."""
     points = np.array(list(product(*(weight.grid for weight in block))), float)
     return {weight.key: values for weight, values in zip(block, points.T, strict=True)}
+
+
+def defaults(signals: Collection[str]) -> Weights:
+    return Weights(shared={weight.key: weight.default for block in blocks(signals) for weight in block})
 
 
 def tune(
@@ -60,7 +64,7 @@ def tune(
     # A shared weight is searched again once another block has moved, and once more if shared blocks can trade off.
     rounds = order + shared * ((len(order) > 1) + (len(shared) > 1))
     metric, choose = ("hits@1", _choose_as_the_paper) if tuner == "paper" else ("mrr", _choose_cautiously)
-    weights = held or ZERO
+    weights = held or defaults(signals)
     for block in rounds:
         if movable := [own for own in margins if block[0].key in own.keys]:
             search = _GridSearch.run(graph, rows, movable, block=block, held=weights, metric=metric)
@@ -70,9 +74,10 @@ def tune(
 
 @dataclass(frozen=True, eq=False)
 class _GridSearch:
-    """What each point of a block's grid gains over zero, on each row that the block can move."""
+    """What each point of a block's grid gains over its default, on each row that the block can move."""
 
     points: dict[str, np.ndarray]
+    default: int
     gains: Ranks
     """[points, rows]"""
     queries: Ints
@@ -93,15 +98,17 @@ class _GridSearch:
         metric: str,
     ) -> "_GridSearch":
         points = grid(block)
+        default = int(np.all([points[weight.key] == weight.default for weight in block], axis=0).argmax())
         ids = [graph.relations.ids[graph.undirected(own.relation)] for own in margins]
 
         def gains_of(index: int) -> Ranks:
             credits = credit(margins[index].ranks(held.of(ids[index]), points), metric)
-            return credits - credits[0]
+            return credits - credits[default]
 
         by_relation = block[0].side is not None
         return cls(
             points=points,
+            default=default,
             gains=np.concatenate(list(in_threads(gains_of, range(len(margins)))), axis=1),
             queries=query_ids(rows[np.concatenate([own.rows for own in margins])]),
             group=np.repeat(np.arange(len(margins)) * by_relation, [len(own.rows) for own in margins]),
@@ -123,13 +130,17 @@ class _GridSearch:
 
 
 def _choose_as_the_paper(search: _GridSearch) -> Weights:
-    """Each relation takes its own best point, and one with no validation query stays at zero."""
-    return search.weights(0 if search.relation_ids else search.best_overall, shrinkage=0)
+    """Each relation takes its own best point, and one with no validation query keeps the default."""
+    return search.weights(search.default if search.relation_ids else search.best_overall, shrinkage=0)
 
 
 def _choose_cautiously(search: _GridSearch) -> Weights:
     shrinkage = _shrinkage(search.gains, search.group, search.queries)
-    return Weights(shared=search.at(0)) if shrinkage is None else search.weights(search.best_overall, shrinkage)
+    return (
+        Weights(shared=search.at(search.default))
+        if shrinkage is None
+        else search.weights(search.best_overall, shrinkage)
+    )
 
 
 def _best(gains: Ranks, group: Ints, used: np.ndarray, shrinkage: float) -> Ints:
@@ -147,8 +158,8 @@ def _shrinkage(gains: Ranks, group: Ints, queries: Ints) -> float | None:
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
             unseen[held] = gains[_best(gains, group, folds != fold, shrinkage)[group[held]], held]
-        # A freer choice must beat zero surely, and the stricter one by a standard error.
-        over_zero, over_chosen = estimate(unseen, queries), estimate(unseen - chosen_gain, queries)
-        if over_zero.mean > SURE * over_zero.margin / Z95 and over_chosen.mean > over_chosen.margin / Z95:
+        # A freer choice must beat the default surely, and the stricter one by a standard error.
+        over_default, over_chosen = estimate(unseen, queries), estimate(unseen - chosen_gain, queries)
+        if over_default.mean > SURE * over_default.margin / Z95 and over_chosen.mean > over_chosen.margin / Z95:
             chosen, chosen_gain = shrinkage, unseen
     return chosen

@@ -1,5 +1,7 @@
 """Every signal by name: ours, then those of the entry point group `kgcore.signals`."""
 
+from collections.abc import Iterable
+
 from kgcore.plugins import plugins
 from kgcore.signals.evidence import Evidence
 from kgcore.signals.prototypes import Prototypes
@@ -15,3 +17,8 @@ SIGNALS: dict[str, type[Signal]] = {
 
 WEIGHTS: dict[str, Weight] = {weight.key: weight for signal in SIGNALS.values() for weight in signal.weights}
 SIGNAL_OF: dict[str, str] = {weight.key: name for name, signal in SIGNALS.items() for weight in signal.weights}
+
+
+def quick(signals: Iterable[str]) -> set[str]:
+    """Those of them that can score thousands of new queries in good time."""
+    return {name for name in signals if name in SIGNALS and not SIGNALS[name].slow_to_score}

@@ -37,10 +37,17 @@ class Query:
     def of_batch(
         cls, batch: QueryBatch, rows: Ints, known: FilterIndex, *, allowed: Mask | None = None, keep: bool = False
     ) -> list["Query"]:
-        """Each query of a batch, with the answers of its rows as targets."""
+        """Each query of a batch, with the answers of its rows as targets, if the rows have any."""
         asked = zip(batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True)
         return [
-            cls(entity, relation, known.answers(entity, relation), np.sort(rows[own, 2]), allowed=allowed, keep=keep)
+            cls(
+                entity,
+                relation,
+                known.answers(entity, relation),
+                np.sort(rows[own, 2:], None),
+                allowed=allowed,
+                keep=keep,
+            )
             for entity, relation, own in asked
         ]
 

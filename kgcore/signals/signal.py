@@ -39,6 +39,8 @@ class Weight:
     grid: tuple[float, ...]
     side: Side | None = None
     """The only kind of query whose order it can change. Such a weight has a value for each relation."""
+    default: float = 0
+    """A point of `grid`, which the weight keeps unless validation shows another to be better."""
 
     @property
     def most(self) -> float:

@@ -11,18 +11,11 @@ from kgcore.storage.manifest import GraphEntry, GraphFiles
 from kgcore.storage.store import Store
 
 COLUMNS = [field.name for field in fields(Labels)]
+ABOUT = [field.name for field in fields(Graph) if field.name in GraphEntry.model_fields]
 
 
 def save_graph(store: Store, graph: Graph, shipped_demo: bool = False) -> GraphEntry:
-    about = {
-        "name": graph.name,
-        "target": graph.target,
-        "notes": graph.notes,
-        "credit": graph.credit,
-        "split_here": graph.split_here,
-        "split_seed": graph.split_seed,
-        "cold_start": graph.cold_start,
-    }
+    about = {name: getattr(graph, name) for name in ABOUT}
     if shipped_demo:
         return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": "demo"})
     files = GraphFiles(
@@ -47,7 +40,7 @@ def open_graph(store: Store, entry: GraphEntry) -> Graph:
         ((part < 0) | (part >= [len(entities), len(relations), len(entities)])).any() for part in (train, valid, test)
     ):
         raise store.damaged("a fact names an entity or a relation that it does not have")
-    about = entry.model_dump(exclude={"fingerprint", "files"})
+    about = {name: getattr(entry, name) for name in ABOUT}
     return Graph(entities=entities, relations=relations, train=train, valid=valid, test=test, **about)
 
 

@@ -1,4 +1,4 @@
-"""The workspace format, version 1: what `manifest.json` holds."""
+"""The workspace format, version 2: what `manifest.json` holds."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,13 +9,15 @@ from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
-FORMAT = 1
+FORMAT = 2
 KIND = "rerank-lab workspace"
 BASE, RERANKED = "base", "reranked"
 BORROWED = " (shared shortlist)"
 
 # A file of `objects/`, named by the hash of its content. The pattern keeps a stranger's manifest inside its folder.
-Object = Annotated[str, Field(pattern=r"^[0-9a-f]{24}\.(safetensors|parquet)$")]
+OBJECT_NAME = r"[0-9a-f]{24}\.(?:safetensors|parquet)"
+Object = Annotated[str, Field(pattern=f"^{OBJECT_NAME}$")]
+MapMethod = Literal["umap", "pca"]
 
 
 class Entry(BaseModel):
@@ -39,6 +41,7 @@ class GraphEntry(Entry):
     split_here: tuple[Split, ...] = ()
     split_seed: int = 0
     cold_start: Side | None = None
+    split_by_pairs: bool = False
 
 
 class SignalEntry(Entry):
@@ -47,6 +50,24 @@ class SignalEntry(Entry):
     shared: dict[str, str] = {}
     reference: Weights | None = None
     notes: tuple[str, ...] = ()
+    """What it had to go without."""
+
+
+class FinalEntry(Entry):
+    """What the final view has in place of the measured one's."""
+
+    vectors: Object
+    signals: dict[str, SignalEntry]
+
+
+class Pending(Entry):
+    """What an unfinished build has still to do."""
+
+    signals: dict[str, dict[str, Any]] = {}
+    """Their settings, by name."""
+    final: bool = False
+    map: MapMethod | None = None
+    why: str = ""
 
 
 class ModelEntry(Entry):
@@ -56,7 +77,9 @@ class ModelEntry(Entry):
     training: TrainingConfig | None = None
     checks: tuple[ValidationPoint, ...] = ()
     vectors: Object
+    compact: bool | None = None
     unit: PositiveFloat
+    """The temperature."""
     signals: dict[str, SignalEntry] = {}
     tuner: Tuner = "cautious"
     variants: dict[str, Weights] = {}
@@ -66,16 +89,32 @@ class ModelEntry(Entry):
     results: Object | None = None
     """Each variant's ranks, and the calibrations."""
     calibrated: bool = False
+    final: FinalEntry | None = None
     map: Object | None = None
+    map_method: MapMethod | None = None
+    pending: Pending | None = None
     notes: tuple[str, ...] = ()
     seconds: dict[str, float] = {}
     libraries: dict[str, str] = {}
 
+    def shared_keys(self) -> set[str]:
+        signals = [*self.signals.values(), *(self.final.signals.values() if self.final else ())]
+        return {key for signal in signals for key in signal.shared.values()}
+
+    def lacks(self) -> list[str]:
+        """In sentences. Empty once its build is finished."""
+        pending = self.pending or Pending()
+        parts = [f"the {name} signal" for name in pending.signals]
+        parts += ["the final view"] * (pending.final and self.final is None) + ["the map"] * (self.map is None)
+        said = [f"It lacks {', '.join(parts)}."] if parts else []
+        notes = [note for signal in self.signals.values() for note in signal.notes]
+        return [sentence for sentence in (*said, pending.why, *notes) if sentence]
+
 
 class Manifest(Entry):
     kind: Literal["rerank-lab workspace"] = "rerank-lab workspace"
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     graph: GraphEntry
     models: dict[str, ModelEntry] = {}
     shared: dict[str, Object] = {}
-    """What several models use, such as the text adapter, by shelf key."""
+    """What several models use, such as the text adapter, by their key."""

@@ -1,6 +1,7 @@
 """Where the app, the demo and the user's own workspaces live."""
 
 import os
+import shlex
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -25,6 +26,11 @@ def locate(workspace: str | Path) -> Path:
         return DEMO_FOLDER
     folder = Path(workspace).expanduser()
     return home() / folder if not folder.exists() and (home() / folder / "manifest.json").exists() else folder
+
+
+def spelled(folder: Path) -> str:
+    """A workspace as a command must name it. A bare "demo" would be the shipped one."""
+    return shlex.quote(f".{os.sep}{DEMO}" if folder == Path(DEMO) else str(folder))
 
 
 def notes_folder(folder: Path) -> Path:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +18,14 @@ from safetensors.numpy import load, save
 from kgcore.errors import UserError, first_problem
 from kgcore.files import write_whole
 from kgcore.signals.signal import Arrays
-from kgcore.storage.manifest import FORMAT, KIND, Manifest
+from kgcore.storage.manifest import FORMAT, KIND, OBJECT_NAME, Manifest
+from kgcore.storage.migrations import MIGRATIONS
 
 OWN_NAMES = {"manifest.json", "objects", "work", "job", "presets.json", "reviews.json"}
+
+
+class Damaged(UserError):
+    """A file of a workspace is not as it was saved."""
 
 
 def pack(arrays: Arrays) -> bytes:
@@ -39,10 +45,23 @@ class Store:
         """What an unfinished build resumes from."""
         return self.folder / "work"
 
-    def damaged(self, cause: str) -> UserError:
-        return UserError(
-            f"The workspace {self.folder} is damaged: {cause}. Restore it from a copy, or build a new one."
+    def damaged(self, cause: str) -> Damaged:
+        return Damaged(
+            f"The workspace {self.folder} is damaged: {cause}. Restore it from a copy, or build it from its source "
+            "with --overwrite, which trains the model again. Presets and review decisions stay."
         )
+
+    def damage(self, manifest: Manifest, model: str) -> Damaged | None:
+        """The first fault among a model's objects."""
+        if (entry := manifest.models.get(model)) is None:
+            return None
+        shared = [manifest.shared[key] for key in entry.shared_keys() & manifest.shared.keys()]
+        try:
+            for name in [*re.findall(OBJECT_NAME, entry.model_dump_json()), *shared]:
+                self.read(name)
+        except Damaged as fault:
+            return fault
+        return None
 
     def manifest(self) -> Manifest:
         try:
@@ -54,7 +73,9 @@ class Store:
         except OSError as error:
             raise UserError(f"Cannot read {self.manifest_path}: {error.strerror}.") from None
         except ValueError:
-            raise self.damaged("manifest.json is not JSON") from None
+            if self._lock_path.exists() or any(self._objects()):
+                raise self.damaged("manifest.json is not JSON") from None
+            content = None
         if not isinstance(content, dict) or content.get("kind") != KIND:
             raise UserError(f"{self.folder} is not a workspace: its manifest.json belongs to another program.")
         if isinstance(content.get("format"), int) and content["format"] > FORMAT:
@@ -63,7 +84,11 @@ class Store:
                 "Upgrade Rerank Lab."
             )
         try:
+            for version in range(content["format"], FORMAT):
+                content = MIGRATIONS[version](content)
             return Manifest.model_validate(content)
+        except (KeyError, TypeError, AttributeError):
+            raise self.damaged("manifest.json is not laid out as its format says") from None
         except ValidationError as error:
             raise self.damaged(f"in manifest.json, {first_problem(error)}") from None
 
@@ -129,9 +154,14 @@ class Store:
     def sweep(self) -> None:
         """After a finished build: drop what the manifest no longer names."""
         named = self.manifest_path.read_text("utf-8")
-        for path in (self.folder / "objects").iterdir():
-            if path.suffix in (".safetensors", ".parquet", ".partial") and path.name not in named:
+        for path in self._objects():
+            if path.name not in named:
                 path.unlink()
+
+    def _objects(self) -> Iterator[Path]:
+        """The files of `objects/` that a build wrote, finished or not. Any others are the user's."""
+        own = re.compile(rf"{OBJECT_NAME}|\.[0-9a-f]{{32}}\.partial")
+        return (path for path in self.folder.glob("objects/*") if own.fullmatch(path.name))
 
 
 class StoredArtifacts:
@@ -145,13 +175,17 @@ class StoredArtifacts:
         self._loaded: dict[str, Arrays] = {}
 
     def get(self, key: str) -> Arrays | None:
+        """During a build, one that is damaged counts as absent, and so is made again."""
         if key not in self._loaded:
-            if key in self.names:
+            if self.work is None:
+                if key not in self.names:
+                    raise self.store.damaged(f"its manifest lacks the shared part {key}")
                 self._loaded[key] = self.store.get(self.names[key])
-            elif self.work is not None and (path := self.work / f"{key}.safetensors").exists():
+            elif (path := self.work / f"{key}.safetensors").exists():
                 self._loaded[key] = load(path.read_bytes())
-            elif self.work is None:
-                raise self.store.damaged(f"its manifest lacks the shared part {key}")
+            elif key in self.names:
+                with suppress(Damaged):
+                    self._loaded[key] = self.store.get(self.names[key])
         return self._loaded.get(key)
 
     def put(self, key: str, arrays: Arrays) -> None:
@@ -162,10 +196,12 @@ class StoredArtifacts:
     def checkpoint(self, key: str) -> Path | None:
         return None if self.work is None else self.work / f"{key}.checkpoint"
 
-    def object_of(self, key: str) -> str:
-        if key not in self.names:
-            self.names[key] = self.store.put(self.get(key) or {})
-        return self.names[key]
+    def published(self, keys: Collection[str]) -> dict[str, str]:
+        """The objects of these keys, with those that this build made moved out of its work folder."""
+        for key in keys:
+            if self.work is not None and (path := self.work / f"{key}.safetensors").exists():
+                self.names[key] = self.store.write(path.read_bytes(), "safetensors")
+        return {key: self.names[key] for key in sorted(keys)}
 
     def clear_work(self) -> None:
         if self.work is not None:

@@ -32,11 +32,15 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     checkpoint: Checkpoint | None = None,
+    start: Embeddings | None = None,
     progress: Progress = silent,
 ) -> tuple[Embeddings, list[ValidationPoint]]:
-    """The vectors at the best validation check (the last, where there is no validation split), and all the checks."""
+    """The vectors at the best validation check (the last, where there is no validation split), and all the checks.
+
+    Given a `start`, training continues from its vectors.
+    """
     checkpoint = checkpoint or Checkpoint()
-    tables, batches = EmbeddingTrainer(graph, function, settings, seed, device), Batches(graph, settings)
+    trainer, batches = EmbeddingTrainer(graph, function, settings, seed, device), Batches(graph, settings)
     known = FilterIndex.up_to(graph, "valid")
     rows = np.random.default_rng(seed).permutation(graph.answerable_rows("valid"))
     rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
@@ -45,24 +49,26 @@ def train(
     if checkpoint.found:
         tensors, notes = checkpoint.found
         done, spent, checks = notes["epoch"], notes["seconds"], [ValidationPoint(**check) for check in notes["checks"]]
-        tables.state = {name: tensors.pop(name).to(old.device) for name, old in tables.state.items()}
+        trainer.state = {name: tensors.pop(name).to(old.device) for name, old in trainer.state.items()}
         best = tensors
-    started, stage = time.monotonic() - spent, f"Training {function.title}"
+    elif start is not None:
+        trainer.continue_from(start, batches.epoch(np.random.default_rng([seed, 0])))
+    started, stage = time.monotonic() - spent, f"Training {function.title}" + (" on all facts" if start else "")
     every = settings.check_every or max(1, settings.epochs // 10)
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
             position = epoch - 1 + index / len(batches)
-            tables.step(batch, settings.rate_at(position))
+            trainer.step(batch, settings.rate_at(position))
             progress(Step(stage, position, settings.epochs))
-        tables.end_epoch()
-        if not all(tables.state[name].norm().isfinite() for name in ("entities", "relations")):
+        trainer.end_epoch()
+        if not all(trainer.state[name].norm().isfinite() for name in ("entities", "relations")):
             raise UserError(
                 f"Training diverged in epoch {epoch}: the vectors are no longer finite. "
                 f"Lower the learning rate, for example with --set learning_rate={settings.learning_rate / 10:g}."
             )
         late = leaders_view(0 < settings.minutes * 60 < time.monotonic() - started, device)
         if len(rows) and (epoch % every == 0 or epoch == settings.epochs or late):
-            now = tables.embeddings()
+            now = trainer.embeddings()
             figures = summarise(filtered_ranks(now.scores, rows, known))
             checks.append(
                 ValidationPoint(
@@ -80,8 +86,8 @@ def train(
             break
         if checkpoint.due:
             notes = {"epoch": epoch, "seconds": time.monotonic() - started, "checks": [c.model_dump() for c in checks]}
-            checkpoint.save(tables.state | best, notes)
-    result = tables.embeddings()
+            checkpoint.save(trainer.state | best, notes)
+    result = trainer.embeddings()
     if best:
         result = replace(result, entities=best["best.entities"].numpy(), relations=best["best.relations"].numpy())
     return result, checks

@@ -1,5 +1,6 @@
 """Training settings by recipe. `fast` and `best` follow the graph's size and shape, never its name."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -19,6 +20,11 @@ BUDGET = {"fast": 1.1e13, "best": 4.5e13}
 # Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
 WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
+# The N3 weights that validation picks among, as multiples of the recipe's.
+PENALTY_FACTORS = (1, 0.25, 2)
+FEWEST_FACTS_TO_PICK = 100
+# The share of a run's epochs that the final view trains on for.
+CONTINUED = 0.25
 
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
@@ -68,9 +74,16 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
 
 def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[TrainingConfig]:
     """The right penalty differs between graphs of one size. Where runs are cheap, validation picks among a few."""
-    affordable = int(1.5 * BUDGET[recipe] // operations(graph, settings)) if recipe != "paper" and settings.n3 else 1
-    factors = (1, 0.25, 2)[: max(1, affordable) if len(graph.evaluation_triples("valid")) >= 100 else 1]
-    return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
+    if recipe == "paper" or not settings.n3 or len(graph.evaluation_triples("valid")) < FEWEST_FACTS_TO_PICK:
+        return [settings]
+    affordable = max(1, int(1.5 * BUDGET[recipe] // operations(graph, settings)))
+    return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in PENALTY_FACTORS[:affordable]]
+
+
+def continued(settings: TrainingConfig, checks: Sequence[ValidationPoint]) -> TrainingConfig:
+    """For training on from a run's vectors, once its held-out facts have joined train."""
+    ran = checks[-1].epoch if checks else settings.epochs
+    return settings.model_copy(update={"epochs": math.ceil(CONTINUED * ran), "minutes": CONTINUED * settings.minutes})
 
 
 def best_trial(

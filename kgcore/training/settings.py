@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 
 class TrainingConfig(BaseModel):
@@ -10,14 +10,14 @@ class TrainingConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
-    dimensions: PositiveInt
+    dimensions: int = Field(gt=0, le=32_768)
     """Real numbers in an entity's vector; a complex number counts as two."""
-    epochs: PositiveInt
-    batch: PositiveInt = 1024
+    epochs: int = Field(gt=0, le=1_000_000)
+    batch: int = Field(default=1024, gt=0, le=1_000_000)
     """Rows in a step. A row is one query with up to `group` of its answers."""
-    group: PositiveInt = 16
+    group: int = Field(default=16, gt=0, le=1_000_000)
     loss: Literal["softmax", "logistic", "margin"] = "softmax"
-    negatives: NonNegativeInt = 0
+    negatives: int = Field(default=0, ge=0, le=100_000)
     """Softmax: entities drawn for each batch, beside its own; 0 takes all. Otherwise: corruptions of each row."""
     margin: PositiveFloat = 1
     theta: NonNegativeFloat = 0
@@ -48,6 +48,11 @@ class TrainingConfig(BaseModel):
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     minutes: NonNegativeFloat = 0
     """If set, stop after this long. The result then depends on the machine's load."""
+
+    @property
+    def gives_logits(self) -> bool:
+        """Whether the trained scores are those of a softmax over the entities."""
+        return self.loss == "softmax" and not self.theta
 
     def rate_at(self, epochs_done: float) -> float:
         return self.learning_rate * (1 - self.decay * epochs_done / self.epochs)

@@ -1,5 +1,7 @@
 """The vectors being trained, and one step of their optimiser."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -44,6 +46,16 @@ class EmbeddingTrainer:
         if self.settings.init == "uniform":
             return table.uniform_(-scale, scale, generator=random)
         return table.normal_(0, scale, generator=random)
+
+    def continue_from(self, start: Embeddings, epoch: Iterable[Batch]) -> None:
+        """Take its vectors, and let the optimiser see an epoch without moving them.
+
+        An optimiser that has seen no gradient takes full steps, which would wipe out what was learned.
+        """
+        for name, vectors in (("entities", start.entities), ("relations", start.relations)):
+            self.state[name] = torch.tensor(vectors[: len(self.state[name])], device=self.device)
+        for batch in epoch:
+            self.step(batch, learning_rate=0)
 
     def _directed(self, relations: Tensor) -> Tensor:
         return relations if self.settings.reciprocal else torch.cat([relations, self.function.reverse(relations)])

@@ -1,32 +1,26 @@
-"""One model of a workspace, loaded: its reranker, its tuned weights and its saved results."""
+"""One model of a workspace: its measured view, what was measured on it, and its final view."""
 
-from collections.abc import Collection, Mapping
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import ValidationError
 
 from kgcore.data.graph import Graph, Ints, Mask, Split
 from kgcore.errors import UserError
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import Ranks
-from kgcore.metrics.summary import sample_queries
-from kgcore.models.embeddings import Embeddings
+from kgcore.metrics.summary import paired_gain, query_ids, sample_queries
 from kgcore.models.registry import score_function
 from kgcore.progress import Progress, silent
-from kgcore.rerank.calibration import leaders, probability
-from kgcore.rerank.discovery import FactDiscovery
-from kgcore.rerank.prediction import Prediction
-from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals.registry import SIGNALS, WEIGHTS
-from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores
-from kgcore.signals.signal import Arrays, Base, Signal, SignalState
-from kgcore.storage.manifest import BASE, RERANKED, ModelEntry, SignalEntry
+from kgcore.signals.signal import Arrays
+from kgcore.storage.manifest import BASE, RERANKED, ModelEntry
+from kgcore.storage.places import spelled
 from kgcore.storage.store import StoredArtifacts
 from kgcore.workspace.maps import Map
+from kgcore.workspace.view import View, calibration_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,99 +38,58 @@ def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
     return sample_queries(graph.evaluation_rows(split), sample)
 
 
-def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> Base:
-    arrays = artifacts.store.get(entry.vectors)
-    entities, relations = (arrays[name].astype(np.float32, copy=False) for name in ("entities", "relations"))
-    if (len(entities), len(relations)) != (len(graph.entities), graph.directed_count):
-        raise artifacts.store.damaged("a model's vectors do not belong to its graph")
-    return Base(graph, Embeddings(score_function(entry.function), entities, relations, device), entry.unit)
-
-
-def open_signal(name: str, entry: SignalEntry, base: Base, artifacts: StoredArtifacts) -> Signal:
-    kind = SIGNALS[name]
-    try:
-        settings = kind.settings_type.model_validate(entry.settings)
-    except ValidationError:
-        raise artifacts.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
-    reference = None if entry.reference is None else entry.reference.model_dump()
-    return kind(base, settings, SignalState(artifacts.store.get(entry.arrays), entry.shared, reference), artifacts)
-
-
-class Model:
+class Model(View):
     def __init__(self, name: str, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> None:
-        self.name, self.entry, self.graph, self.artifacts = name, entry, graph, artifacts
+        super().__init__(entry, graph, artifacts, device)
+        self.name = name
         self.function = score_function(entry.function)
         self.title = self.function.title if name == entry.function else name
-        self.tuned = entry.variants.get(RERANKED, ZERO).installed()
-        self._device = device
         self._maps: dict[str, Map] = {}
-        self._probabilities: WeakKeyDictionary[QueryScores, dict[int, float]] = WeakKeyDictionary()
 
     @cached_property
-    def reranker(self) -> Reranker:
-        base = open_base(self.entry, self.graph, self.artifacts, self._device)
-        signals = {
-            name: open_signal(name, entry, base, self.artifacts)
-            for name, entry in self.entry.signals.items()
-            if name in SIGNALS
-        }
-        return Reranker(base, signals, absent=self.entry.signals.keys() - SIGNALS.keys())
+    def answering(self) -> View:
+        """The view for a user's own questions: the final one, where the build made one."""
+        if self.entry.final is None:
+            return self
+        entry = self.entry.model_copy(update=dict(self.entry.final))
+        return View(entry, self.graph.merged, self.artifacts, self.device)
+
+    def view_for(self, entity: int, relation: int, answer: int | None) -> tuple[View, Split]:
+        """The view that ranks an answer, and the last split that filters its rivals.
+
+        A held-out answer is ranked as the metrics rank it, by the view that never saw it.
+        """
+        split = None if answer is None else FilterIndex.split_of(self.graph, entity, relation, answer)
+        return (self, split) if split in ("valid", "test") else (self.answering, "train")
 
     @cached_property
-    def discovery(self) -> FactDiscovery:
-        return FactDiscovery(self.reranker)
+    def warnings(self) -> tuple[str, ...]:
+        """What anyone who reads this model's answers must know, gravest first."""
+        folder = spelled(self.artifacts.store.folder)
+        found = []
+        if self.has_results("test"):
+            results = self.results("test")
+            gain = paired_gain(results.ranks[RERANKED], results.ranks[BASE], query_ids(results.rows))
+            if gain.mean + gain.margin < 0:
+                found.append(
+                    f"Reranking makes this model worse: its test MRR falls by {-gain.mean:.3f} ± {gain.margin:.3f}. "
+                    'The weights called "base" give the ranking without it.'
+                )
+        if self.graph.split_by_pairs:
+            found.append(
+                "This workspace was split by an earlier rule, from which reranking learns to push down right answers "
+                f"between entities that are already linked. Mend it with: kgcore retrain {folder}"
+            )
+        if lacks := self.entry.lacks():
+            found.append(
+                f"This model's build is not finished. {' '.join(lacks)} Finish it with: "
+                f"kgcore build {folder} --out {folder} --name {shlex.quote(self.name)}"
+            )
+        return tuple(found)
 
-    @cached_property
-    def saved(self) -> Arrays:
-        return {} if self.entry.results is None else self.artifacts.store.get(self.entry.results)
-
-    def score_query(
-        self,
-        entity: int,
-        relation: int,
-        last: Split = "train",
-        answer: int | None = None,
-        allowed: Mask | None = None,
-        descriptions: Mapping[int, str] | None = None,
-        only: Collection[str] | None = None,
-    ) -> QueryScores:
-        """Known answers of the splits up to `last` are filtered, all but `answer`."""
-        filtered = self.reranker.known(last).answers(entity, relation)
-        targets = NO_ENTITIES
-        if answer is not None:
-            targets, filtered = np.array([answer]), np.union1d(filtered, [answer])
-        query = Query(entity, relation, filtered, targets, allowed, descriptions or {})
-        return self.reranker.score_queries([query], only, partial=True)[0]
-
-    def predict(self, scored: QueryScores, weights: Weights) -> Prediction:
-        return Prediction(self.reranker.base, scored, self.reranker.values(weights, scored.query.relation))
-
-    def probabilities(self, scored: QueryScores, weights: Weights) -> dict[int, float]:
-        """The leading candidates' probabilities. They are withheld wherever the ranking is not the calibrated one."""
-        query, coefficients = scored.query, self.saved.get("calibration")
-        tuned, given = (self.reranker.values(each, query.relation) for each in (self.tuned, weights))
-        side = self.reranker.base.graph.side(query.relation)
-        custom = any(
-            tuned.get(key, 0) != given.get(key, 0) for key, weight in WEIGHTS.items() if weight.side in (None, side)
-        )
-        off_target = self.graph.target not in (None, self.graph.undirected(query.relation))
-        if coefficients is None or custom or off_target or query.allowed is not None or query.descriptions:
-            return {}
-        if scored not in self._probabilities:
-            self._probabilities[scored] = self._tuned_probabilities(scored, tuned, coefficients)
-        return self._probabilities[scored]
-
-    def _tuned_probabilities(
-        self, scored: QueryScores, tuned: Mapping[str, float], coefficients: np.ndarray
-    ) -> dict[int, float]:
-        """The calibration filters by train alone, so a held-out query is scored once more."""
-        query = scored.query
-        if len(query.filtered) > len(self.reranker.base.train.answers(query.entity, query.relation)):
-            scored = self.score_query(query.entity, query.relation, only=self.tuned.signals())
-        if scored.missing.keys() & self.tuned.signals():
-            return {}
-        best, features = leaders(self.reranker, scored, tuned)
-        return dict(zip(best.tolist(), probability(coefficients, features).tolist(), strict=True))
+    def reliability(self, split: str) -> np.ndarray | None:
+        """Of the tuned ranking's probabilities, as `calibration.reliability` gives it."""
+        return self.saved.get(calibration_key(self.tuned.signals(), f"reliability.{split}"))
 
     @property
     def map_methods(self) -> list[str]:

@@ -38,7 +38,7 @@ def _swayed(model: Model, signal: str, key: str, kind: str) -> tuple[int, ...]:
         scored = _scored(model, row)
         if key in scored.signal_scores:
             first = [
-                Prediction(model.reranker.base, scored, {key: WEIGHTS[key].most * share}).order(1)[0] == row[2]
+                Prediction(model.reranker, scored, {key: WEIGHTS[key].most * share}).order(1)[0] == row[2]
                 for share in (0.4, 1)
             ]
             if first == [kind == "fixed"] * 2:
@@ -62,7 +62,7 @@ class Lesson:
         self, key: str, model: Model, row: tuple[int, ...], slider: str | None = None, show_answer: bool = True
     ) -> Prediction:
         values = st.session_state.setdefault(f"lesson.{key}", {})
-        prediction, graph = Prediction(model.reranker.base, _scored(model, row), dict(values)), model.graph
+        prediction, graph = Prediction(model.reranker, _scored(model, row), dict(values)), model.graph
         with st.container(gap=None):
             say(query_title(graph, row[0], row[1]), "heading")
             say(graph.entities.descriptions[row[0]])
@@ -125,7 +125,7 @@ class Lesson:
         )
         row = tuple(results.rows[np.argmin(abs(known - 5) + abs(results.ranks[BASE] - 2))].tolist())
         scored, filtered = _scored(model, row), st.toggle("Filter out the other right answers")
-        prediction = Prediction(model.reranker.base, scored, {})
+        prediction = Prediction(model.reranker, scored, {})
         say(query_title(model.graph, row[0], row[1]), "heading")
         listed = [
             e for e in np.argsort(-scored.base)[: 2 * ROWS].tolist() if not (filtered and e in prediction.unranked)

@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
@@ -58,13 +57,20 @@ def preload() -> None:
     # A page's products are small, and BLAS's helper threads would spin on the cores that other visitors need.
     threadpool_limits(1, "blas")
     with suppress(UserError):
-        _published(_started_on()).model().discovery.suitability(np.zeros(1, np.int64))
+        _published(_started_on()).model().answering.reranker.roles.of_entity(0)
 
 
 def model_key(model: Model) -> tuple[str, ...]:
     """For caches. Objects are named by their content, so this changes whenever the model does."""
     entry = model.entry
-    return str(model.artifacts.store.folder), model.name, entry.vectors, entry.results or "", entry.map or ""
+    return (
+        str(model.artifacts.store.folder),
+        model.name,
+        entry.vectors,
+        entry.results or "",
+        entry.map or "",
+        str(entry.final),
+    )
 
 
 BY_MODEL: dict[Any, Any] = {Model: model_key}
@@ -73,7 +79,7 @@ BY_MODEL: dict[Any, Any] = {Model: model_key}
 @st.cache_resource(max_entries=1, show_spinner=False)
 def warm_up(_model: Model) -> None:
     """Get the signals ready for a new query while the visitor reads the first screen."""
-    for signal in _model.reranker.signals.values():
+    for signal in _model.answering.reranker.signals.values():
         timer = threading.Timer(1.5, signal.warm_up)
         timer.daemon = True
         timer.start()

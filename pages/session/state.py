@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import cast
 
 import streamlit as st
 
-from kgcore.data.graph import Graph, Mask
+from kgcore.data.graph import Graph, Mask, Side
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
 from kgcore.rerank.weights import ZERO, Weights
@@ -19,7 +20,7 @@ from pages.session.server import open_workspace, workspaces
 class QueryChoice:
     entity: str
     relation: str
-    side: str = "tail"
+    side: Side = "tail"
     answer: str | None = None
 
     @classmethod
@@ -35,7 +36,7 @@ class QueryChoice:
     def positions(self, graph: Graph) -> tuple[int, int]:
         """The entity and the directed relation."""
         relation = graph.relations.position[self.relation]
-        return graph.entities.position[self.entity], graph.inverse(relation) if self.side == "head" else relation
+        return graph.entities.position[self.entity], graph.directed_relation(relation, self.side)
 
     def absent(self, graph: Graph) -> str | None:
         """What it names that the graph does not have."""
@@ -52,7 +53,6 @@ class Session:
     edits: Weights = ZERO
     scope: str | None = None
     """The relation that Tune keeps to."""
-    show_test: bool = False
     types: tuple[str, ...] = ()
     listed: str = ""
     caption: str = ""
@@ -106,7 +106,6 @@ class Session:
         if query:
             parts |= {"entity": query.entity, "relation": query.relation, "side": query.side, "answer": query.answer}
         parts["weights"] = self.edits.model_dump_json(exclude_defaults=True) if self.edits != ZERO else None
-        parts["test"] = "shown" if self.show_test else None
         return {key: value for key, value in parts.items() if value is not None}
 
     @classmethod
@@ -117,9 +116,10 @@ class Session:
             preset=link.get("preset"),
             scope=link.get("scope"),
         )
-        session.show_test = link.get("test") == "shown"
         if {"entity", "relation"} <= link.keys() and link.get("side", "tail") in ("head", "tail"):
-            session.query = QueryChoice(link["entity"], link["relation"], link.get("side", "tail"), link.get("answer"))
+            session.query = QueryChoice(
+                link["entity"], link["relation"], cast(Side, link.get("side", "tail")), link.get("answer")
+            )
         elif link.keys() & {"entity", "relation", "side"}:
             session.problems.append(
                 "The link's query is incomplete: it needs an entity, a relation and a side, head or tail."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from kgcore.metrics.ranks import rank, rank_from
+from kgcore.metrics.ranks import rank, ranks_of
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 from pages.widgets import colours
@@ -30,9 +30,7 @@ def _candidates(prediction: Prediction, rows: int) -> dict[str, Any]:
     labels, answer = prediction.base.graph.entities, prediction.answer
     allowed = answer is not None and prediction.base_scores[answer] > -np.inf
     entities = prediction.reachable(rows, MOST_CANDIDATES, [answer] if allowed and answer is not None else [])
-    rivals = np.sort(np.delete(prediction.base_scores, prediction.unranked))
     own = prediction.base_scores[entities]
-    behind, level = rivals.searchsorted(own), rivals.searchsorted(own, "right")
     likely = set(entities[np.argsort(-prediction.scores[entities])[:DESCRIBED]].tolist()) | set(
         prediction.order(rows, True).tolist()
     )
@@ -41,7 +39,8 @@ def _candidates(prediction: Prediction, rows: int) -> dict[str, Any]:
         "names": [shortened(labels.names[entity], 80) for entity in entities.tolist()],
         "about": {entity: shortened(labels.descriptions[entity], 130) for entity in likely},
         "base": _packed(own),
-        "before": np.asarray(rank_from(len(rivals) - level, level - behind - 1)).tolist(),
+        "before": ranks_of(prediction.base_scores, entities, prediction.unranked).tolist(),
+        "heldOut": entities[np.equal(prediction.statuses(entities), "held out")].tolist(),
         "columns": [[key, _packed(values[entities])] for key, values in prediction.signal_scores.items()],
         "unit": prediction.base.temperature,
     }

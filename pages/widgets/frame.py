@@ -22,7 +22,8 @@ def run(page: Any) -> None:
     try:
         session.check()
         with messages:
-            for problem in session.problems:
+            warnings = session.model.warnings if session.model_name else ()
+            for problem in (*warnings, *session.problems):
                 say(problem, "warning")
         session.problems.clear()
         write_link()
@@ -103,7 +104,7 @@ def open_query(row: Sequence[int], focus: int | None = None) -> None:
 def missing_signals(session: Session) -> None:
     """Say which sliders are absent, and how to get them."""
     entry = session.model.entry
-    for note in (*entry.notes, *(note for signal in entry.signals.values() for note in signal.notes)):
+    for note in entry.notes:
         say(note, "quiet")
     if absent := [name for name in SIGNALS if name not in entry.signals]:
         how = "" if server.read_only() else " The Data page can add signals to a model."

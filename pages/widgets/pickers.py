@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 
-import numpy as np
 import streamlit as st
 
+from kgcore.data.graph import Side
 from kgcore.data.lookup import restrict, search
 from kgcore.errors import UserError
-from kgcore.rerank.discovery import SUITS
+from kgcore.rerank.roles import SUITS
 from kgcore.storage.manifest import RERANKED
 from pages.session.state import Session, current
 from pages.widgets.components import FINDER
@@ -47,17 +47,15 @@ def entity_picker(key: str, label: str, chosen: int | None, pick: Callable[[int]
 
 
 def relation_picker(
-    session: Session, key: str, chosen: str, pick: Callable[[str], None], asker: tuple[int, str] | None = None
+    session: Session, key: str, chosen: str, pick: Callable[[str], None], asker: tuple[int, Side] | None = None
 ) -> None:
     """Given an entity and a side, the relations that fit it come first."""
     graph, names = session.workspace.graph, distinct_names(session.workspace.graph.relations)
     ids = sorted(names, key=lambda id_: names[id_].casefold())
     if asker is not None:
-        suits, answers = (
-            table[0].reshape(2, -1)[int(asker[1] == "head")]
-            for table in session.model.discovery.suitability(np.array([asker[0]]))
-        )
-        position = graph.relations.position
+        entity, side = asker
+        suits, answers = session.model.answering.reranker.roles.of_entity(entity)
+        position = {id_: graph.directed_relation(index, side) for id_, index in graph.relations.position.items()}
         ids.sort(key=lambda id_: (-bool(answers[position[id_]]), -round(float(suits[position[id_]]), 2)))
         names = {
             id_: name if suits[position[id_]] >= SUITS or id_ == chosen else f"{name}  ·  unusual here"

@@ -1,14 +1,15 @@
-"""The controls of Predict: the query, the jumps to examples, and the query's sheet."""
+"""The controls of Predict: the query, the jumps to examples, and the query's scores."""
 
 import random
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import streamlit as st
 
 from kgcore.analysis.examples import examples
-from kgcore.data.graph import Split
 from kgcore.signals.scores import QueryScores
+from kgcore.workspace.model import Model
+from kgcore.workspace.view import View
 from pages.session import server
 from pages.session.state import QueryChoice, Session, current
 from pages.widgets.frame import bound
@@ -37,16 +38,14 @@ def query_bar(session: Session, query: QueryChoice) -> None:
     graph = session.workspace.graph
     entity = graph.entities.position[query.entity]
 
-    def change(**parts: str) -> None:
+    def change(**parts: Any) -> None:
         assert session.query is not None
         session.ask(replace(session.query, answer=None, **parts))
 
     def pick(new: int) -> None:
         """Keep the relation if it suits the new entity at all, and otherwise take the one that suits it best."""
-        suits, asked = (
-            session.model.discovery.suitability(np.array([new]))[0][0],
-            (session.query or query).positions(graph)[1],
-        )
+        suits = session.model.answering.reranker.roles.of_entity(new)[0]
+        asked = (session.query or query).positions(graph)[1]
         session.ask(
             QueryChoice.of_row(graph, new, asked if suits[asked] > 0.02 or not suits.any() else int(suits.argmax()))
         )
@@ -86,45 +85,24 @@ def jump_buttons(session: Session) -> None:
         st.button(label, help=about, on_click=jump, args=(kind,))
 
 
-def held_out(session: Session, query: QueryChoice) -> tuple[int | None, Split]:
-    """The answer to rank, and the last split that filters its rivals. Test facts count only on request."""
-    graph, reranker = session.workspace.graph, session.model.reranker
-    asked, allowed = query.positions(graph), session.allowed
-    seen, choices = reranker.known("train").answers(*asked), dict[int, Split]()
-    splits: tuple[Split, ...] = ("valid", "test") if session.show_test else ("valid",)
-    for split in splits:
-        known = reranker.known(split).answers(*asked)
-        choices |= {
-            answer: split for answer in np.setdiff1d(known, seen).tolist() if allowed is None or allowed[answer]
-        }
-        seen = known
-    targets = graph.entities.position.get(query.answer or "")
-    answer = targets if targets in choices else next(iter(choices), None)
-    return answer, "train" if answer is None else choices[answer]
+def score(session: Session, model: Model, query: QueryChoice) -> tuple[View, QueryScores]:
+    """A held-out answer is ranked by the measured view, and any other question by the one with the most facts."""
+    asked = query.positions(model.graph)
+    answer = model.graph.entities.position.get(query.answer or "")
+    view, last = model.view_for(*asked, answer)
+    if last == "train":
+        answer = None
+    return view, view.score_query(*asked, last, answer, session.allowed, dict(session.descriptions))
 
 
-def scores_of(session: Session, query: QueryChoice) -> QueryScores:
-    """Kept until the question changes, so that moving a weight never calls a model."""
-    model, (answer, last) = session.model, held_out(session, query)
-    key = (
-        server.model_key(model),
-        query,
-        answer,
-        last,
-        session.types,
-        session.listed,
-        tuple(session.descriptions.items()),
-    )
-    if st.session_state.get("sheet", [None])[0] != key:
+def scores_of(session: Session, query: QueryChoice) -> tuple[View, QueryScores]:
+    """Kept until the query changes, so that moving a weight never calls a model."""
+    key = server.model_key(session.model), query, session.types, session.listed, tuple(session.descriptions.items())
+    if st.session_state.get("scored", [None])[0] != key:
         with st.spinner("Scoring this query…"):
-            st.session_state["sheet"] = (
-                key,
-                model.score_query(
-                    *query.positions(model.graph), last, answer, session.allowed, dict(session.descriptions)
-                ),
-            )
-    scored: QueryScores = st.session_state["sheet"][1]
-    return scored
+            st.session_state["scored"] = key, score(session, session.model, query)
+    found: tuple[View, QueryScores] = st.session_state["scored"][1]
+    return found
 
 
 def offer_download(session: Session, scored: QueryScores) -> None:
@@ -134,5 +112,5 @@ def offer_download(session: Session, scored: QueryScores) -> None:
         if signal and signal.missing_download() and not server.read_only() and st.button("Download it", key=name):
             with st.spinner("Downloading…"):
                 signal.download()
-            del st.session_state["sheet"]
+            del st.session_state["scored"]
             st.rerun()

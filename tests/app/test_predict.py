@@ -32,7 +32,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
         assert order(page) == held
         orders.add(tuple(held))
     assert len(orders) > 4
-    expect(page.get_by_text("Chances are withheld")).to_be_visible()
+    expect(page.get_by_text("holds for the tuned weights only")).to_be_visible()
     expect(page).to_have_url(re.compile("weights="))
     assert order(visit(page.url)) == held
     button(page, "All zero").click()

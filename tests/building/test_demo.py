@@ -58,7 +58,7 @@ def test_its_kept_evidence_is_what_the_ranker_computes(demo):
             [scored.query], [scored.base], 0, scored.signal_scores["mu"].entities[:10]
         )
         np.testing.assert_allclose(
-            evidence.values(entity, relation, found) * model.entry.unit,
+            evidence.values(scored.query, found) * model.entry.unit,
             scored.signal_scores["mu"].values[:10],
             atol=0.05,
         )

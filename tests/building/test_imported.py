@@ -5,6 +5,7 @@ import pytest
 
 import kgcore
 from kgcore.analysis import reports
+from kgcore.rerank.tuning import defaults
 
 QUICK = {"signals": [], "map": "pca"}
 
@@ -99,7 +100,7 @@ def test_without_its_own_split_a_model_is_neither_tuned_nor_measured(model, labe
     parts = vectors.entities, model.graph.entities.ids, vectors.relations[:6], model.graph.relations.ids
     lab = kgcore.bring(graph, tmp_path, "complex", *parts, map="pca")
     assert len(graph.test) and len(lab.graph.train) == len(labelled["train"])
-    assert not lab.workspace.model().tuned.signals()
+    assert lab.workspace.model().tuned == defaults(["prototypes", "evidence"])
     with pytest.raises(kgcore.UserError, match="no test metrics"):
         lab.evaluate()
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from small import graph_of
 
-from kgcore.building.plan import Request, plan
+from kgcore.building.plan import plan
+from kgcore.building.request import Request
 from kgcore.training import recipes
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 

@@ -50,7 +50,7 @@ def test_from_files_to_an_export(command, source, graph, tmp_path):
 
 
 def test_explain_and_discover_on_the_demo(command):
-    assert "is a training fact" in command("explain", "demo", *QUERY, "--tail=Michigan", "--weight=lambda=0")[1]
+    assert "is a known fact" in command("explain", "demo", *QUERY, "--tail=Michigan", "--weight=lambda=0")[1]
     assert (
         "such paths"
         in command("explain", "demo", "--head=01277938", "--relation=associated with region", "--tail=08929922")[1]
@@ -126,7 +126,7 @@ def test_reproduce_runs_a_table_and_resumes(command, source, tmp_path):
         ("RerankDM (A)", 400, 2),
         ("RerankDM (D)", 400, 2),
     ]
-    assert f"| RerankDM (D) | 0.218 | {records[1]['values'][2]:.3f}" in first[1]
+    assert f"| RerankDM (D) | 0.218 | {records[1]['values'][2]:.3f}" in " ".join(first[1].split())
 
 
 def test_help_and_a_held_out_prediction_load_no_heavy_library(demo):

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from small import graph_of
 
-from kgcore.analysis.asking import RankingConfig
 from kgcore.errors import UserError
 from kgcore.metrics.summary import summarise
-from kgcore.rerank import calibration
 from kgcore.rerank.baselines import popularity, shared_neighbours
 from kgcore.rerank.margins import RankMargins, rank_margins
 from kgcore.rerank.tuning import POOL, tune
@@ -77,43 +75,7 @@ def test_unusable_weights_are_refused(text):
         Weights.read(text)
 
 
-def test_calibration_error_by_hand():
-    table = calibration.reliability(np.array([0.95, 0.95, 0.25, 0.25, 0.25, 0.25]), np.array([1, 0, 1, 0, 0, 0]))
-    assert calibration.calibration_error(table) == pytest.approx(2 / 6 * 0.45)
-
-
-def test_the_sampling_error_is_what_perfect_probabilities_show():
-    rng = np.random.default_rng(0)
-    probabilities = rng.beta(2, 1, 1200)
-    tables = [calibration.reliability(probabilities, rng.random(1200) < probabilities) for _ in range(300)]
-    shown = np.mean([calibration.calibration_error(table) for table in tables])
-    assert calibration.sampling_error(tables[0]) == pytest.approx(shown, rel=0.06)
-
-
-def test_chances_are_withheld_where_they_were_not_calibrated(model):
-    entity, relation, _ = model.graph.valid[0].tolist()
-    scored = model.score_query(entity, relation)
-    assert len(model.probabilities(scored, model.tuned)) == calibration.LEADERS
-    assert model.probabilities(scored, model.tuned.edited(Weights(shared={"alpha": 1.23})))
-    assert not model.probabilities(scored, model.tuned.edited(Weights(shared={"beta": 1.23})))
-    assert not model.probabilities(model.score_query(entity, relation, allowed=np.arange(300) > 9), model.tuned)
-
-
-def test_the_chances_of_a_held_out_query_are_worked_out_once(model, monkeypatch):
-    entity, relation, answer = model.graph.valid[0].tolist()
-    scored, plain = model.score_query(entity, relation, "valid", answer), model.score_query(entity, relation)
-    first = model.probabilities(scored, model.tuned)
-    monkeypatch.delattr(type(model.reranker), "score_queries")
-    assert model.probabilities(scored, model.tuned) == first == model.probabilities(plain, model.tuned)
-
-
 def test_baselines_by_hand():
     graph, query = graph_of([(0, 0, 2), (1, 0, 2), (1, 0, 3), (0, 1, 3)]), (np.array([0]), np.array([0]))
     assert popularity(graph)(*query).tolist() == [[0, 0, 2, 1]]
     assert shared_neighbours(graph)(*query).tolist() == [[0, 2, 0, 0]]
-
-
-def test_discovers_chances_stop_at_the_share_that_was_seen(demo):
-    """Validation and test are equally large, so even a sure fact is a validation fact only half the time."""
-    found = RankingConfig.of(demo).discover(relation=demo.graph.relations.position["place is a"], searched=400)[0]
-    assert 0.2 < found[0].probability < 0.55

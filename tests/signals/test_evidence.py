@@ -5,7 +5,7 @@ import pytest
 from small import base_of, graph_of
 
 from benchmarks.synthetic import synthetic_graph
-from kgcore.building.stages import build
+from kgcore.building.build import build
 from kgcore.data.graph import Labels
 from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.progress import silent

@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import kgcore
+from kgcore.building.build import build
 from kgcore.building.jobs import Job
-from kgcore.building.plan import Request
-from kgcore.building.stages import build
+from kgcore.building.request import Request
 from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
 from kgcore.storage.store import Store
@@ -163,15 +162,6 @@ def test_a_signal_that_must_be_fitted_again_stays_until_that_is_done(graph, requ
     assert list(whole(tmp_path).models["complex"].signals) == ["prototypes", "text"]
 
 
-def test_evidence_that_lacked_its_encoder_says_so_and_gets_it_later(graph, encoder, request_for, tmp_path):
-    request = request_for(["evidence"], settings={"evidence.encoder": str(tmp_path / "encoder")})
-    build(graph, tmp_path / "w", request)
-    assert "without sentence vectors" in whole(tmp_path / "w").models["complex"].signals["evidence"].notes[0]
-    shutil.copytree(encoder, tmp_path / "encoder")
-    build(graph, tmp_path / "w", replace(request, overwrite=True))
-    assert "text" in whole(tmp_path / "w").models["complex"].signals["evidence"].shared
-
-
 def test_the_base_model_can_be_explored_while_text_trains(graph, request_for, tmp_path):
     seen = []
 
@@ -211,18 +201,24 @@ def test_every_damaged_or_missing_object_is_named(copy):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
+    ("change", "message", "repairable"),
     [
-        (lambda text: text[:40], "not JSON"),
-        (lambda text: '{"name": "a web app"}', "another program"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
-        (lambda text: text.replace('"vectors": "', '"vectors": "../../'), "models.complex.vectors"),
+        (lambda text: text[:40], "not JSON", True),
+        (lambda text: '{"name": "a web app"}', "another program", False),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade", False),
+        (lambda text: text.replace('"vectors": "', '"vectors": "../../'), "models.complex.vectors", True),
     ],
 )
-def test_a_damaged_foreign_or_newer_manifest_is_refused_and_left_alone(graph, copy, change, message):
+def test_only_overwrite_replaces_a_damaged_manifest_and_nothing_a_foreign_or_newer_one(
+    graph, copy, request_for, change, message, repairable
+):
+    Workspace(copy).presets.save("mine", Weights(shared={"beta": 0.5}))
     path = Store(copy).manifest_path
     path.write_text(changed := change(path.read_text()))
-    for attempt in (lambda: Workspace(copy), lambda: build(graph, copy, Request(overwrite=True))):
+    for attempt in (lambda: Workspace(copy), lambda: build(graph, copy, Request(overwrite=not repairable))):
         with pytest.raises(UserError, match=message):
             attempt()
     assert path.read_text() == changed
+    if repairable:
+        build(graph, copy, request_for([], overwrite=True))
+        assert list(whole(copy).models) == ["complex"] and list(Workspace(copy).presets.all()) == ["mine"]

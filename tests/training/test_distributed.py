@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import psutil
 
-from kgcore.building.stages import build
+from kgcore.building.build import build
 from kgcore.workspace.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.metrics.summary import fold_of, query_ids
@@ -15,7 +15,7 @@ from kgcore.models.function import ScoreFunction
 from kgcore.signals.evidence import network
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.pretrained import OPERATIONS_A_TOKEN, SENTENCE_ENCODER, description_tokens
-from kgcore.signals.scores import Query, QueryScores, SignalScores
+from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores, SignalScores
 from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import (
     Base,
@@ -55,9 +55,11 @@ class EvidenceSettings(Settings):
     """Training rows for the text retrieval head."""
     queries: PositiveInt = 24_000
     """The most validation queries that the ranker is fitted on."""
+    prior: str = ""
+    """A pre-trained ranker's file, in place of the shipped one."""
     folds: int = Field(default=4, ge=2, le=20)
     epochs: PositiveInt = 6
-    learning_rate: PositiveFloat = 0.006
+    learning_rate: float = Field(default=0.006, gt=0, le=1)
     weight_decay: NonNegativeFloat = 0.1
 
 
@@ -66,7 +68,7 @@ class Evidence(Signal):
     summary = "Lifts candidates that paths, similar facts and descriptions point to."
     settings_type = EvidenceSettings
     slow_to_fit = True
-    weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)),)
+    weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2), default=1),)
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         super().__init__(base, settings, state, artifacts)
@@ -77,12 +79,6 @@ class Evidence(Signal):
     @classmethod
     def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
         return recipe != "paper"
-
-    @classmethod
-    def obstacle(cls, graph: Graph) -> str | None:
-        if len(np.unique(query_ids(graph.answerable_rows("valid")))) < 20:
-            return "Graph evidence is left out: it needs 20 validation queries to learn from."
-        return None
 
     @classmethod
     def seconds(cls, workload: Workload, settings: EvidenceSettings) -> float:
@@ -110,6 +106,15 @@ class Evidence(Signal):
         from kgcore.signals.evidence.fitting import fit_evidence
 
         return fit_evidence(context, settings)
+
+    def carried_over(self, context: FitContext) -> "Evidence":
+        """The rules are counted anew. The ranker and the text's vectors stay, and the kept lists go."""
+        from kgcore.signals.evidence.fitting import mined_rules
+
+        ranker = {name: self.state.arrays[name] for name in (*network.LAYERS, "mean", "deviation", "lift")}
+        shared = self.state.shared | {"rules": mined_rules(context, self.settings)}
+        state = SignalState(ranker | {"queries": NO_ENTITIES}, shared)
+        return Evidence(context.base, self.settings, state, context.artifacts)
 
     @property
     def extractor(self) -> "FeatureExtractor":
@@ -146,13 +151,16 @@ class Evidence(Signal):
         fold = int(fold_of(np.array([query]), self.settings.folds)[0]) if query in self._validation_queries else None
         return network.log_probability(self.state.arrays, features, relation, fold)
 
-    def values(self, entity: int, relation: int, found: "Features") -> np.ndarray:
-        """What must be added to the base model's log-probability to get the ranker's, raised to be non-negative."""
-        residual = self.log_probability(entity, relation, found.values) - found.base_log_probability
-        return (residual + self.state.arrays["lift"]).clip(0, 6e4).astype(np.float16)
+    def residuals(self, query: Query, found: "Features") -> Floats:
+        """What must be added to the base model's log-probability to get the ranker's."""
+        return self.log_probability(query.entity, query.relation, found.values) - found.base_log_probability
 
-    def keep(self, entity: int, relation: int, order: Ints, values: np.ndarray) -> None:
-        self._fresh[_key(entity, relation)] = order.astype(np.int32), values
+    def values(self, query: Query, found: "Features") -> np.ndarray:
+        """The `residuals`, raised to be non-negative."""
+        return (self.residuals(query, found) + self.state.arrays["lift"]).clip(0, 6e4).astype(np.float16)
+
+    def keep(self, query: Query, order: Ints, values: np.ndarray) -> None:
+        self._fresh[_key(query.entity, query.relation)] = order.astype(np.int32), values
 
     def _kept(self, query: int) -> tuple[Ints, np.ndarray] | None:
         if query in self._fresh:
@@ -182,12 +190,14 @@ class Evidence(Signal):
         queries = [scored.query for scored in new]
         gathered = self.extractor.extract(queries, [scored.base for scored in new], self.settings.k + SLACK)
         for scored, query, found in zip(new, queries, gathered, strict=True):
-            values = self.values(query.entity, query.relation, found)
+            values = self.values(query, found)
             self._place(scored, found.order, values)
             if query.keep:
-                self.keep(query.entity, query.relation, found.order, values)
+                self.keep(query, found.order, values)
 
     def saved(self) -> SignalState:
+        if not self._fresh:
+            return self.state
         queries = sorted({*self._fresh, *self.state.arrays["queries"].tolist()})
         orders, values = zip(*(kept for query in queries if (kept := self._kept(query))), strict=True)
         lists = {

@@ -2,119 +2,105 @@
 
 import numpy as np
 
-from kgcore.data.graph import among
+from kgcore.data.graph import Ints, Split
 from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import QueryBatch, query_batches
-from kgcore.metrics.summary import fold_of, query_ids, sample_queries
-from kgcore.progress import Step
+from kgcore.metrics.summary import sample_queries
+from kgcore.progress import Progress, Step
 from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, paths, sentences, training
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.examples import Examples
 from kgcore.signals.evidence.features import Features
 from kgcore.signals.evidence.mentions import find_mentions
+from kgcore.signals.evidence.prior import read_prior
 from kgcore.signals.scores import NO_ENTITIES, Query
-from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import Arrays, FitContext, SignalState, Unavailable
 from kgcore.threads import in_threads
 
 # The share of shortlisted candidates whose residual may fall below zero and be cut off.
 CUT_OFF = 0.002
+# How many shortlists set that level, at least and at most.
+FEWEST_LEVELLED = 200
+MOST_LEVELLED = 2000
 
 
 def fit_evidence(context: FitContext, settings: EvidenceSettings) -> Evidence:
     graph = context.base.graph
+    prior = read_prior(settings.prior)
+    evidence = without_ranker(context, settings)
     rows = sample_queries(graph.answerable_rows("valid"), settings.queries)
-    arrays = {"queries": NO_ENTITIES}
-    evidence = Evidence(context.base, settings, SignalState(arrays, _shared(context, settings)), context.artifacts)
-    gathered = _gather(evidence, rows, context)
-    examples = _examples(gathered, settings)
+    validation = shortlists(evidence, rows, "valid", context.progress)
+    # These have no answer to learn from, but show the features' range where validation is small or empty.
+    rows = sample_queries(graph.directed(graph.train), max(0, FEWEST_LEVELLED - len(validation)))
+    every = validation + shortlists(evidence, rows, "train", context.progress)
+
+    arrays = evidence.state.arrays
+    examples = Examples.of(every, settings.k)
     arrays |= training.fit(
-        examples,
-        graph.directed_count,
-        settings,
-        context.seed,
-        context.progress,
+        prior, examples, relations=graph.directed_count, settings=settings, seed=context.seed, progress=context.progress
     )
-    residuals = [
-        evidence.log_probability(query.entity, query.relation, found.values) - found.base_log_probability
-        for query, found in gathered[:: 1 + len(gathered) // 2000]
-    ]
-    arrays["lift"] = np.array([-np.quantile(np.concatenate(residuals), CUT_OFF)], np.float32)
-    for query, found in gathered:
-        evidence.keep(query.entity, query.relation, found.order, evidence.values(query.entity, query.relation, found))
+    residuals = [evidence.residuals(query, found) for query, found in every[:: 1 + len(every) // MOST_LEVELLED]]
+    lowest = np.quantile(np.concatenate([[0], *residuals]), CUT_OFF)
+    arrays["lift"] = np.array([-lowest], np.float32)
+    for query, found in validation:
+        evidence.keep(query, found.order, evidence.values(query, found))
     return evidence
 
 
-def _shared(context: FitContext, settings: EvidenceSettings) -> dict[str, str]:
-    """The parts that do not depend on the base model."""
-    graph, progress = context.base.graph, context.progress
+def without_ranker(context: FitContext, settings: EvidenceSettings) -> Evidence:
+    """With all that its features need. None of it depends on the base model, so a workspace's models share it."""
+    graph = context.base.graph
+
+    def encode(key: str) -> Arrays:
+        return sentences.encode(graph, settings.encoder, context.device, context.progress)
+
+    def fit_head(key: str) -> Arrays:
+        vectors = (context.artifacts.get(shared["text"]) or {})["vectors"].astype(np.float32)
+        rows = settings.retrieval_rows
+        return sentences.fit_head(graph, vectors, rows, context.seed, context.device, context.progress)
+
+    shared = {"rules": mined_rules(context, settings)}
+    if settings.text and graph.has_text:
+        try:
+            shared["text"] = context.shared("sentences", settings.encoder, encode)
+        except Unavailable as error:
+            context.lacking.append(f"Graph evidence lacks its sentence vectors. {error}")
+        else:
+            depends_on = [settings.encoder, settings.retrieval_rows, context.seed]
+            shared["head"] = context.shared("retrieval", depends_on, fit_head)
+    return Evidence(context.base, settings, SignalState({"queries": NO_ENTITIES}, shared), context.artifacts)
+
+
+def mined_rules(context: FitContext, settings: EvidenceSettings) -> str:
+    """The key of the path rules and the text links."""
+    graph = context.base.graph
     with_text = settings.text and graph.has_text
 
-    def rules(key: str) -> Arrays:
-        progress(Step("Counting path rules"))
+    def mine(key: str) -> Arrays:
+        context.progress(Step("Counting path rules"))
         mentions = find_mentions(graph) if with_text else np.empty((0, 3), np.int32)
         adjacency = build_adjacency(graph, mentions)
-        return paths.mine(context.base, adjacency, settings.steps, settings.walks, settings.linked, progress) | {
-            "mentions": mentions
-        }
+        rules = paths.mine(context.base, adjacency, settings.steps, settings.walks, settings.linked, context.progress)
+        return rules | {"mentions": mentions}
 
-    def head(key: str) -> Arrays:
-        vectors = (context.artifacts.get(shared["text"]) or {})["vectors"].astype(np.float32)
-        return sentences.fit_head(graph, vectors, settings.retrieval_rows, context.seed, context.device, progress)
-
-    shared = {"rules": context.shared("rules", [settings.steps, settings.walks, settings.linked, with_text], rules)}
-    if with_text:
-        try:
-            shared["text"] = context.shared(
-                "sentences",
-                settings.encoder,
-                lambda key: sentences.encode(graph, settings.encoder, context.device, progress),
-            )
-            shared["head"] = context.shared(
-                "retrieval", [settings.encoder, settings.retrieval_rows, context.seed], head
-            )
-        except Unavailable as error:
-            context.lacking.append(
-                f"Graph evidence was built without sentence vectors. {error} Then build with --overwrite."
-            )
-    return shared
+    depends_on = [graph.train_fingerprint, settings.steps, settings.walks, settings.linked, with_text]
+    return context.shared("rules", depends_on, mine)
 
 
-def _gather(evidence: Evidence, rows: np.ndarray, context: FitContext) -> list[tuple[Query, Features]]:
-    base, known = context.base, FilterIndex.up_to(context.base.graph, "valid")
+def shortlists(evidence: Evidence, rows: Ints, last: Split, progress: Progress) -> list[tuple[Query, Features]]:
+    """Of the rows' distinct queries, filtered by the splits up to `last`."""
+    base = evidence.base
+    known = FilterIndex.up_to(base.graph, last)
 
     def one_batch(batch: QueryBatch) -> list[tuple[Query, Features]]:
         queries = Query.of_batch(batch, rows, known)
         scores = base.scores(batch.entities, batch.relations)
-        return list(
-            zip(queries, evidence.extractor.extract(queries, list(scores), evidence.settings.k + SLACK), strict=True)
-        )
+        found = evidence.extractor.extract(queries, list(scores), evidence.settings.k + SLACK)
+        return list(zip(queries, found, strict=True))
 
     gathered: list[tuple[Query, Features]] = []
     batches = list(query_batches(rows, known.stride))
     for done, part in enumerate(in_threads(one_batch, batches), 1):
         gathered += part
-        context.progress(Step("Gathering evidence", done, len(batches)))
+        progress(Step("Gathering evidence", done, len(batches)))
     return gathered
-
-
-def _examples(gathered: list[tuple[Query, Features]], settings: EvidenceSettings) -> training.Examples:
-    slots, random = (
-        training.ANSWERS + min(settings.k, max(len(found.order) for _, found in gathered)),
-        np.random.default_rng(0),
-    )
-    features = np.zeros((len(gathered), slots, gathered[0][1].values.shape[1]), np.float16)
-    used, queries = np.zeros((len(gathered), slots), np.float32), list[tuple[int, int]]()
-    for query, found in gathered:
-        inside = admit(found.order, query, settings.k).positions
-        right = among(found.order[inside], query.targets)
-        if right.any() and not right.all():
-            answers, rivals, row = random.permutation(inside[right])[: training.ANSWERS], inside[~right], len(queries)
-            filled = np.r_[: len(answers), training.ANSWERS : training.ANSWERS + len(rivals)]
-            features[row, filled] = found.values[np.concatenate([answers, rivals])].clip(-6e4, 6e4)
-            used[row, filled] = 1
-            used[row, : len(answers)] = right.sum() / len(answers)
-            queries.append((query.entity, query.relation))
-    asked = np.array(queries, np.int64).reshape(-1, 2)
-    return training.Examples(
-        features[: len(asked)], used[: len(asked)], asked[:, 1], fold_of(query_ids(asked), settings.folds)
-    )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats
-from kgcore.models.function import Array
+from kgcore.models.function import Array, rows_of
 from kgcore.signals.signal import Arrays
 
 LAYERS = ("relation", "context", "first", "first_bias", "second", "second_bias", "last", "direct")
@@ -21,7 +21,7 @@ def standardised(features: Array, scale: dict[str, Any]) -> Array:
 
 def forward(net: dict[str, Any], features: Array, relations: Array) -> Array:
     """Standardised [queries, candidates, features] → [queries, candidates]."""
-    context = net["relation"][relations] @ net["context"] + net["first_bias"]
+    context = rows_of(net["relation"], relations) @ net["context"] + net["first_bias"]
     hidden = (features @ net["first"] + context[:, None]).clip(min=0)
     hidden = (hidden @ net["second"] + net["second_bias"]).clip(min=0)
     return hidden @ net["last"] + features @ net["direct"]

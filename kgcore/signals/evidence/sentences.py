@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats, Graph
-from kgcore.models.function import Array, library, squares
+from kgcore.models.function import Array, library, rows_of, squares
 from kgcore.progress import Progress, Step
 from kgcore.signals.pretrained import by_length, load_pretrained, padded
 from kgcore.signals.signal import Arrays
@@ -59,10 +59,10 @@ def neighbourhoods(graph: Graph, vectors: Floats) -> tuple[Floats, Floats]:
 
 def encode_query(head: dict[str, Any], own: Array, surroundings: Array, relations: Array) -> Array:
     """Query vectors, from an entity's text and the mean of its neighbours'."""
-    hidden = (own @ head["own"] + surroundings @ head["surroundings"]) * head["gain"][relations]
-    hidden = (hidden + head["bias"][relations]).clip(min=0)
-    keep = head["keep"][relations]
-    direct = own * keep[:, :1] + surroundings * keep[:, 1:] + head["shift"][relations]
+    hidden = (own @ head["own"] + surroundings @ head["surroundings"]) * rows_of(head["gain"], relations)
+    hidden = (hidden + rows_of(head["bias"], relations)).clip(min=0)
+    keep = rows_of(head["keep"], relations)
+    direct = own * keep[:, :1] + surroundings * keep[:, 1:] + rows_of(head["shift"], relations)
     return SHARPNESS * unit_length(direct + hidden @ head["query"])
 
 

@@ -1,22 +1,27 @@
 """Training the evidence ranker on shortlists. The steps are so small that a CPU does them fastest."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from kgcore.data.graph import Ints
+from kgcore.errors import UserError
+from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.progress import Progress, Step
 from kgcore.signals.evidence import EvidenceSettings
+from kgcore.signals.evidence.examples import ANSWERS, Examples
 from kgcore.signals.evidence.network import LAYERS, forward, standardised
+from kgcore.signals.evidence.prior import Prior
 from kgcore.signals.signal import Arrays
 
 HIDDEN = (96, 48)
 RELATION_DIMENSIONS = 12
 BATCH = 48
 FEWEST_STEPS = 60
-ANSWERS = 6
+FULL_RATE_QUERIES = 20_000
+# Guessing costs about 5 for each of a query's answers.
+DIVERGED_LOSS = 1e3
 # A step reads the first rivals of a shortlist and a sample of the rest.
 FIRST_RIVALS = 24
 DRAWN_RIVALS = 20
@@ -24,45 +29,57 @@ DRAWN_RIVALS = 20
 LEVEL_PENALTY = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Validation queries with an answer on their shortlist. Slots hold up to `ANSWERS` answers, then the rivals."""
-
-    features: np.ndarray
-    """[queries, slots, features]"""
-    used: np.ndarray
-    """[queries, slots] how many answers each answer stands for, 1 for a rival, 0 for an empty slot."""
-    relations: Ints
-    folds: Ints
-
-
-def fit(examples: Examples, relations: int, settings: EvidenceSettings, seed: int, progress: Progress) -> Arrays:
-    """A network for each fold, trained on the queries of the others."""
+def fit(
+    prior: Prior, examples: Examples, *, relations: int, settings: EvidenceSettings, seed: int, progress: Progress
+) -> Arrays:
+    """A network for each fold, trained from the prior on the queries of the other folds."""
     random = np.random.default_rng(seed)
-    scale = standardisation(examples)
+    scale = _standardisation(examples)
+    own = [column for column, name in enumerate(examples.names) if name in prior.names]
+    theirs = [prior.names.index(examples.names[column]) for column in own]
+    for name in scale:
+        scale[name][own] = prior.arrays[name][theirs]
+    folds = fold_of(query_ids(examples.queries), settings.folds)
     nets = []
     for fold in range(settings.folds):
-        start = initial(scale, relations, random)
-        queries = np.flatnonzero(examples.folds != fold)
-
-        def report(share: float, fold: int = fold) -> None:
-            progress(Step("Fitting the evidence ranker", fold + share, settings.folds))
-
-        nets.append(train(start, scale, examples, queries=queries, settings=settings, random=random, report=report))
+        progress(Step("Fitting the evidence ranker", fold, settings.folds))
+        start = _initial(len(examples.names), relations, random)
+        start |= {name: prior.arrays[name] for name in ("first_bias", "second", "second_bias", "last")}
+        for name in ("first", "direct"):
+            start[name][:] = 0
+            start[name][own] = prior.arrays[name][theirs]
+        queries = np.flatnonzero(folds != fold)
+        # A few queries can say little against all that the prior has seen, so they take small steps.
+        rate = settings.learning_rate * min(1, len(queries) / FULL_RATE_QUERIES) ** 0.5
+        gentler = settings.model_copy(update={"learning_rate": rate})
+        nets.append(_train(start, scale, examples, queries=queries, settings=gentler, random=random))
     return {name: np.stack([net[name] for net in nets]) for name in LAYERS} | scale
 
 
-def standardisation(examples: Examples) -> Arrays:
+def pretrain(examples: Examples, settings: EvidenceSettings) -> Prior:
+    """One network, from nothing. A feature that is NaN reads as its mean, as one that a graph lacks will."""
+    random = np.random.default_rng(0)
+    scale = _standardisation(examples)
+    filled = np.where(np.isnan(examples.features), scale["mean"].astype(np.float16), examples.features)
+    start = _initial(len(examples.names), 1, random)
+    # With no way in for relations, it starts out as the base model.
+    start["context"][:] = 0
+    base = examples.names.index("base.log_probability")
+    start["direct"][base] = scale["deviation"][base] / 2
+    queries = np.arange(len(filled))
+    net = _train(start, scale, replace(examples, features=filled), queries=queries, settings=settings, random=random)
+    return Prior(examples.names, net | scale)
+
+
+def _standardisation(examples: Examples) -> Arrays:
     """Each feature's mean and deviation. One that never varies gets an infinite deviation, and so reads as zero."""
-    every = 1 + len(examples.used) // 2000
-    sample = examples.features[::every][examples.used[::every] > 0].astype(np.float32)
-    deviation = sample.std(0)
-    return {"mean": sample.mean(0), "deviation": np.where(deviation > 1e-6, deviation, np.inf).astype(np.float32)}
+    sample = examples.sample() if len(examples.used) else np.zeros((1, len(examples.names)), np.float32)
+    deviation = np.nanstd(sample, 0)
+    return {"mean": np.nanmean(sample, 0), "deviation": np.where(deviation > 1e-6, deviation, np.float32(np.inf))}
 
 
-def initial(scale: Arrays, relations: int, random: np.random.Generator) -> Arrays:
+def _initial(features: int, relations: int, random: np.random.Generator) -> Arrays:
     wide, narrow = HIDDEN
-    features = len(scale["mean"])
     drawn = {"context": (RELATION_DIMENSIONS, wide), "first": (features, wide), "second": (wide, narrow)}
     zeros = {
         "relation": (relations, RELATION_DIMENSIONS),
@@ -72,13 +89,10 @@ def initial(scale: Arrays, relations: int, random: np.random.Generator) -> Array
         "direct": (features,),
     }
     net = {name: random.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for name, shape in drawn.items()}
-    net |= {name: np.zeros(shape, np.float32) for name, shape in zeros.items()}
-    # The first input is the base model's log-probability, so that the network starts out as the base model.
-    net["direct"][0] = float(np.nan_to_num(scale["deviation"][0], posinf=0)) / 2
-    return net
+    return net | {name: np.zeros(shape, np.float32) for name, shape in zeros.items()}
 
 
-def train(
+def _train(
     start: Arrays,
     scale: Arrays,
     examples: Examples,
@@ -86,24 +100,31 @@ def train(
     queries: Ints,
     settings: EvidenceSettings,
     random: np.random.Generator,
-    report: Callable[[float], None],
 ) -> Arrays:
-    """One network, on the given queries of the examples."""
-    net = {name: torch.tensor(array, requires_grad=True) for name, array in start.items()}
+    """One network, on the given queries. What is learned is its change from `start`, so weight decay pulls there."""
+    if not len(queries):
+        return start
+    origin = {name: torch.tensor(array) for name, array in start.items()}
+    change = {name: torch.zeros_like(tensor, requires_grad=True) for name, tensor in origin.items()}
     steps = max(FEWEST_STEPS, settings.epochs * len(queries) // BATCH)
     shuffled = np.concatenate([random.permutation(queries) for _ in range(settings.epochs)])
-    optimizer = torch.optim.AdamW(net.values(), weight_decay=settings.weight_decay, fused=True)
+    optimizer = torch.optim.AdamW(change.values(), weight_decay=settings.weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.learning_rate, total_steps=steps, pct_start=0.15)
-    for step, picked in enumerate(np.resize(shuffled, (steps, BATCH))):
+    for picked in np.resize(shuffled, (steps, BATCH)):
         features, weights = _batch(examples, picked, scale, random)
-        logits = forward(net, features, torch.as_tensor(examples.relations[picked]))
+        net = {name: origin[name] + change[name] for name in LAYERS}
+        loss = _loss(forward(net, features, torch.as_tensor(examples.queries[picked, 1])), weights)
         optimizer.zero_grad()
-        _loss(logits, weights).backward()
-        torch.nn.utils.clip_grad_norm_(net.values(), 2.0, foreach=True)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(change.values(), 2.0, foreach=True)
         optimizer.step()
         schedule.step()
-        report(step / steps)
-    return {name: tensor.detach().numpy() for name, tensor in net.items()}
+    if not loss < DIVERGED_LOSS:
+        raise UserError(
+            "The evidence ranker diverged. Lower its learning rate, for example with "
+            f"--set evidence.learning_rate={EvidenceSettings().learning_rate:g}."
+        )
+    return {name: (origin[name] + change[name]).detach().numpy() for name in LAYERS}
 
 
 def _batch(examples: Examples, picked: Ints, scale: Arrays, random: np.random.Generator) -> tuple[torch.Tensor, ...]:

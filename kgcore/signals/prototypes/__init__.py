@@ -15,7 +15,7 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.models.complex import ComplEx, conjugate
-from kgcore.models.function import ScoreFunction
+from kgcore.models.function import ScoreFunction, rows_of
 from kgcore.progress import Step
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.prototypes.similarity import PrototypeSimilarity
@@ -141,7 +141,7 @@ def _learned(base: Base, means: Floats, steps: int = 150, drawn: int = 1024, pul
     optimizer = torch.optim.Adam([learned], lr=0.05 * float(spread))
     for _ in range(steps):
         _, relations, answers = torch.tensor(facts[random.integers(len(facts), size=drawn)]).T
-        own, others = learned[relations], vectors[random.integers(len(vectors), size=drawn)]
+        own, others = rows_of(learned, relations), vectors[random.integers(len(vectors), size=drawn)]
         right = base.embeddings.function.similarity(own[:, None], vectors[answers][:, None])[:, 0]
         logits = torch.cat([right, base.embeddings.function.similarity(own, others)], 1) * (8 / size)
         loss = -logits.log_softmax(1)[:, 0].mean() + pull * (own - start[relations]).square().sum(1).mean() / size

@@ -7,7 +7,8 @@ import streamlit as st
 
 from kgcore.building.estimate import in_words, seconds
 from kgcore.building.jobs import Job, Status
-from kgcore.building.plan import Request, plan
+from kgcore.building.plan import plan
+from kgcore.building.request import Request
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.models.registry import MODELS
@@ -42,8 +43,10 @@ def choose_build(graph: Graph, models: dict[str, ModelEntry], key: str) -> Reque
         method = st.selectbox("Map", ["umap", "pca"], format_func=str.upper, key=f"map.{key}", width=110)
     # Another recipe of a model that is there goes beside it, so nothing is ever replaced from here.
     beside = model in models and models[model].recipe != recipe
-    request = Request(model, f"{model}-{recipe}" if beside else None, recipe, signals, map=method)
-    stages = seconds(graph, todo := plan(graph, request, models), with_map=method == "umap")
+    request = Request.checked(
+        model=model, name=f"{model}-{recipe}" if beside else None, recipe=recipe, signals=signals, map=method
+    )
+    stages = seconds(graph, todo := plan(graph, request, models))
     if not todo.trials and not todo.signals:
         say("The workspace has all of this already.", "quiet")
     else:

@@ -96,6 +96,8 @@ class View:
             "quiet",
         )
         table(frame[["model", *frame.columns.drop("model")]], "models")
+        say(f"{self.session.model.title}, by whether train already links the two entities", "heading")
+        table(reports.breakdown(workspace.graph, self.results, "link", self.metric), "links")
 
     def ablation(self) -> None:
         frame, ranks = reports.variants(self.results, self.metric), self.results.ranks
@@ -177,7 +179,6 @@ class View:
         )
         columns = [name for name in listed.columns if not name.endswith(" id")]
         if (row := table(listed, "queries", True, key=f"queries{key}{group}", column_order=columns)) is not None:
-            self.session.show_test |= self.split == "test"
             open_query(results.rows[inside[row]].tolist())
 
     def two_models(self) -> None:
@@ -196,14 +197,15 @@ class View:
                 width=240,
             )
             querying.jump_buttons(session)
-        asked, (answer, last) = query.positions(workspace.graph), querying.held_out(session, query)
-        say(query_title(workspace.graph, *asked), "heading")
+        say(query_title(workspace.graph, *query.positions(workspace.graph)), "heading")
         for column, model in zip(st.columns(2), (session.model, workspace.model(other)), strict=True):
-            prediction = model.predict(model.score_query(*asked, last, answer, session.allowed), model.tuned)
+            view, scored = querying.score(session, model, query)
+            prediction = view.predict(scored, model.tuned)
+            answer = prediction.answer
             with column:
                 own = None if answer is None else prediction.candidate(answer)
                 say(model.title + (f": {own.name} goes from rank {own.base_rank:,g} to {own.rank:,g}" if own else ""))
-                for why in prediction.scored.missing.values():
+                for why in (view.provenance, *scored.missing.values()):
                     say(why, "quiet")
                 rows = [
                     {"rank": c.rank, "name": c.name, "base rank": c.base_rank, "status": c.status}

@@ -10,6 +10,7 @@ from kgcore.errors import UserError
 from kgcore.papers.printed import TABLES
 from kgcore.papers.records import beside_printed
 from kgcore.rerank import calibration
+from kgcore.rerank.probability import MEANING
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 from pages.widgets import charts
@@ -18,14 +19,12 @@ from pages.widgets.text import say
 
 
 def reliability(model: Model, split: Split) -> None:
-    if (bins := model.saved.get(f"reliability.{split}")) is None:
-        raise UserError(
-            "This model has no probabilities: there were too few right and wrong validation answers to calibrate on."
-        )
+    if (bins := model.reliability(split)) is None:
+        raise UserError("This model gives no probabilities. Predict says why beside each query.")
     left, right = st.columns(2, gap="large")
     with left:
         lines: Any = {"top answers": (bins[:, 1], bins[:, 2]), "perfect": ([0, 1], [0, 1])}
-        charts.curves(lines, "reliability", "the chance that was stated", "the share that was right", 400)
+        charts.curves(lines, "reliability", "the stated probability of being in this split", "the share that was", 400)
     with right:
         st.metric("Expected calibration error", f"{calibration.calibration_error(bins):.3f}")
         say(
@@ -34,8 +33,9 @@ def reliability(model: Model, split: Split) -> None:
         )
         fitted = " They are also the queries that the calibration was fitted on." if split == "valid" else ""
         say(
-            f"Chance: {calibration.EVENT} The plot is of the top answers of {bins[:, 0].sum():,.0f} "
-            f"distinct queries, under the tuned weights.{fitted}"
+            f"A probability says {MEANING} Only a held-out fact can be seen to be true, so each is scaled here by the "
+            f"share of the true facts that this split is estimated to hold. The plot is of the top answers of "
+            f"{bins[:, 0].sum():,.0f} sampled queries, most of which lack nothing, under the tuned weights.{fitted}"
         )
         table(
             pd.DataFrame({"answers": bins[:, 0].astype(int), "stated": bins[:, 1], "right": bins[:, 2]}),

@@ -34,15 +34,15 @@ def details(session: Session, prediction: Prediction, entity: int, show_answer: 
         st.button("Close", on_click=setattr, args=(session, "focus", None))
     say(session.descriptions.get(entity, graph.entities.descriptions[entity]) or "It has no description.")
     with st.spinner("Looking for reasons…"):
-        explained = session.model.reranker.explain(prediction.scored, entity)
+        explained = prediction.reranker.explain(prediction.scored, entity)
     left, right = st.columns([3, 2], gap="large")
     for name, explanation in explained.items():
         with left if explanation.reasons else right:
             _explanation(session, prediction, entity, name, explanation)
     with left:
         say("Its neighbourhood", "heading")
-        count = sketches.neighbourhood(graph, entity, asked.entity)
-        say(f"{min(count, sketches.NEIGHBOURS)} of its {count:,} training facts.", "quiet")
+        count = sketches.neighbourhood(prediction.base.graph, entity, asked.entity)
+        say(f"{min(count, sketches.NEIGHBOURS)} of its {count:,} known facts.", "quiet")
 
 
 def _pin(session: Session, entity: int) -> None:

@@ -94,7 +94,6 @@ def tuner(session: Session, split: Split) -> None:
         st.rerun()
     model, tuning_set, weights, state = session.model, tuning_set_of(session, split), session.weights, st.session_state
     if (row := state.pop("tuner.opened", None)) in range(len(tuning_set.rows)):
-        session.show_test |= split == "test"
         open_query(tuning_set.rows[row])
     if not len(tuning_set.rows):
         return say(f"This relation has no {split} queries that were measured.", "info")

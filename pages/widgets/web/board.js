@@ -135,7 +135,7 @@ class Board {
     row.node.style.transform = `translateY(${place * ROW}px)`;
     row.rank.textContent = count(rank);
     row.move.textContent = gain ? `${gain > 0 ? "▲" : "▼"} ${count(Math.round(Math.abs(gain)))}` : "";
-    row.badge.textContent = entity === data.answer?.entity ? "held out" : data.unmarked ? "" : "new";
+    row.badge.textContent = data.unmarked ? "" : data.heldOut.includes(entity) ? "held out" : "new";
     row.node.title = row.about.textContent = data.about[entity] ?? "";
     row.chance.textContent = chance === undefined ? "" : chance < 0.005 ? "<1%" : chance > 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
     const ends = { true: zero, false: zero };
@@ -159,7 +159,7 @@ class Board {
 
   drawVerdict(order, rankOf) {
     const { answer, entities, rows } = this.data;
-    if (!answer) return this.verdict.replaceChildren(make("span", { class: "quiet" }, this.data.unmarked ? "The answer is hidden." : "This query has no held-out answer."));
+    if (!answer) return this.verdict.replaceChildren(make("span", { class: "quiet" }, this.data.unmarked ? "The answer is hidden." : "Your own question, with no answer held out."));
     const i = entities.indexOf(answer.entity);
     // Below the board, only the engine knows all the rivals.
     const after = this.sliders.settled ? count(answer.after) : order.includes(i) ? count(rankOf(i)) : `below ${rows}`;

@@ -1,0 +1,116 @@
+"""The most likely missing facts. Each has the probability that Predict gives it, for the end that was asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgcore.analysis.asking import RankingConfig
+from kgcore.data.graph import Ints
+from kgcore.metrics.ranks import log_softmax, top
+from kgcore.progress import Progress, silent
+from kgcore.rerank.probability import sigmoid
+from kgcore.signals.registry import quick
+from kgcore.signals.scores import QueryScores
+
+SEARCHED = 1500
+SUGGESTIONS_A_QUERY = 10
+# Signals that are slow to score read the queries of at least this many leading suggestions.
+RESCORED = 100
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    entity: int
+    relation: int
+    """Directed."""
+    candidate: int
+    strength: float
+    """What suggestions are ordered by: the log-odds if there are any, else the score's log-share of its query."""
+    probability: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    suggestions: list[Suggestion]
+    """Strongest first, and those with a probability before any without."""
+    searched: int
+    plausible: int
+    """How many queries were searched, and how many could have been."""
+    remarks: tuple[str, ...]
+    """Why some have no probability, and which signals the search went without."""
+
+
+def discover(
+    config: RankingConfig,
+    entity: int | None = None,
+    relation: int | None = None,
+    *,
+    count: int,
+    searched: int = SEARCHED,
+    progress: Progress = silent,
+) -> Discovery:
+    """`count` facts that are in no split: of an entity, an undirected relation, or else the target or whole graph."""
+    queries, priors = _worth_asking(config, entity, relation)
+    chosen = queries[np.argsort(-priors, kind="stable")[:searched]]
+    used = config.weights.signals()
+    found, remarks = _suggest(config, chosen, quick(used), progress)
+    if used != quick(used) and found:
+        best = np.unique([(each.entity, each.relation) for each in found[: max(count, RESCORED)]], axis=0)
+        found, remarks = _suggest(config, best, used, progress)
+    return Discovery(found[:count], len(chosen), len(queries), remarks)
+
+
+def _worth_asking(config: RankingConfig, entity: int | None, relation: int | None) -> tuple[Ints, np.ndarray]:
+    graph = config.model.graph
+    if relation is None and entity is None:
+        relation = graph.target
+    entities = np.ones(len(graph.entities), bool) if entity is None else np.arange(len(graph.entities)) == entity
+    relations = np.arange(graph.directed_count) if relation is None else np.array([relation, graph.inverse(relation)])
+    queries, priors = config.view.reranker.roles.plausible(relations, entities)
+    if not len(queries) and entity is not None and relation is not None:
+        return np.column_stack([[entity] * 2, relations]), np.ones(2)
+    # Those that have a probability come first.
+    return queries, priors + config.view.graph.is_measured(queries)
+
+
+def _suggest(
+    config: RankingConfig, queries: Ints, signals: set[str], progress: Progress
+) -> tuple[list[Suggestion], tuple[str, ...]]:
+    """Under those signals alone. A fact that is found from both ends stands once, as the stronger of the two."""
+    view = config.view
+    known = view.reranker.known("test")
+    remarks: set[str] = set()
+
+    def of_query(scored: QueryScores, rows: Ints) -> list[Suggestion]:
+        query = scored.query
+        prediction = view.predict(scored, config.weights)
+        scores = prediction.scores / np.float32(view.entry.unit)
+        scores[known.answers(query.entity, query.relation)] = -np.inf
+        scores[query.entity] = -np.inf
+        best = top(scores, SUGGESTIONS_A_QUERY)
+        odds = view.odds(scored, config.weights)
+        remarks.update(f"The search went without the {name} signal. {why}" for name, why in scored.missing.items())
+        if isinstance(odds, str):
+            remarks.add(odds)
+            strengths, probabilities = log_softmax(scores)[best], [None] * len(best)
+        else:
+            strengths = odds.of(prediction.scores[best])
+            probabilities = sigmoid(strengths).tolist()
+        found = zip(best.tolist(), strengths.tolist(), probabilities, strict=True)
+        return [Suggestion(query.entity, query.relation, *each) for each in found]
+
+    lists = view.reranker.each(
+        of_query,
+        queries,
+        "train",
+        only=signals,
+        allowed=config.allowed,
+        partial=True,
+        progress=progress,
+        stage="Searching",
+    )
+    every = sorted((each for own in lists for each in own), key=lambda each: (each.probability is None, -each.strength))
+    distinct: dict[tuple[int, int, int], Suggestion] = {}
+    for each in every:
+        distinct.setdefault(view.graph.triple(each.entity, each.relation, each.candidate), each)
+    return list(distinct.values()), tuple(sorted(remarks))

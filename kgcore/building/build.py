@@ -1,0 +1,150 @@
+"""A build's dealings with its folder: what it finds there, what it may replace, and when it publishes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from kgcore.building.plan import Plan, model_name, plan
+from kgcore.building.request import Request
+from kgcore.building.stages import ModelBuilder
+from kgcore.data.demo import demo_graph
+from kgcore.data.graph import Graph
+from kgcore.data.load import Source, load
+from kgcore.data.options import ImportOptions
+from kgcore.errors import UserError
+from kgcore.models.embeddings import Embeddings
+from kgcore.progress import Progress, silent
+from kgcore.storage.graphs import open_graph, save_graph
+from kgcore.storage.manifest import Manifest
+from kgcore.storage.migrations import split_anew
+from kgcore.storage.places import DEMO_FOLDER, locate, spelled
+from kgcore.storage.store import Damaged, Store
+from kgcore.workspace.workspace import Workspace
+
+WORKSPACE_PARTS = ("manifest.json", "objects")
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """What a build begins with."""
+
+    manifest: Manifest
+    """Of the graph to build on, with the models that stay."""
+    plan: Plan
+    replaces: bool
+    """If so, nothing is published until the build is complete."""
+
+
+def graph_of(source: "Graph | Source", options: ImportOptions, progress: Progress = silent) -> Graph:
+    """A graph or a workspace's is used as it is. Any other source is read."""
+    saved = isinstance(source, str | Path) and all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
+    if not saved and not isinstance(source, Graph):
+        return load(source, options, progress)
+    if options.model_fields_set:
+        raise UserError("This graph is used as it is. Give the original source to read or split it anew.")
+    return source if isinstance(source, Graph) else Workspace(Path(str(source))).graph
+
+
+def build(
+    graph: Graph,
+    out: str | Path,
+    request: Request,
+    progress: Progress = silent,
+    brought: Embeddings | None = None,
+    announce: Callable[[Plan], None] = lambda plan: None,
+) -> str:
+    """Add a model, or what a model lacks, to the workspace at `out`, and return the model's name.
+
+    `brought` stands in for training. Run again after a stop, a build carries on where it was.
+    """
+    from kgcore.training.hardware import pick_device
+
+    store = Store(Path(out).expanduser())
+    device = pick_device(request.device)
+    if store.folder.resolve() == DEMO_FOLDER and not request.compact:
+        raise UserError("The shipped demo is read-only. Give --out another folder.")
+    if brought is not None and (training := [key for key in request.settings if "." not in key and key != "tuner"]):
+        raise UserError(f"--set {training[0]} has no effect on a model that was trained elsewhere.")
+    if not store.manifest_path.exists():
+        plan(graph, request, {})  # A wrong option is reported before any folder is made.
+    with store.writing():
+        begun = start(store, graph, request, brought is not None)
+        announce(begun.plan)
+        builder = ModelBuilder(store, begun.manifest, graph, begun.plan, device=device, progress=progress)
+        store.publish(builder.run(brought, publish_early=not begun.replaces))
+        store.sweep()
+        builder.artifacts.clear_work()
+    return begun.plan.name
+
+
+def start(store: Store, graph: Graph, request: Request, anew: bool = False) -> Start:
+    """Save the graph and work out the plan. A workspace that had no manifest gets one, so that it can be resumed."""
+    old = _readable_manifest(store, request.overwrite)
+    models = old.models if old else {}
+    other_graph = old is not None and old.graph.fingerprint != graph.fingerprint
+    if other_graph and models and not request.overwrite:
+        folder = spelled(store.folder)
+        raise UserError(
+            f"{store.folder} holds another graph, or the same one split or described differently. To add to it, give "
+            f"it as the source: kgcore build {folder} --out {folder}. Otherwise give --out a new folder, or pass "
+            f"--overwrite, which deletes its models ({', '.join(models)}). Presets and review decisions stay."
+        )
+    damage = None if old is None or other_graph else store.damage(old, model_name(request, models))
+    if damage and not request.overwrite:
+        raise damage
+    earlier_graph = _readable_graph(store, old) if old and other_graph else None
+    todo = plan(graph, request, models, earlier_graph=earlier_graph, anew=anew or other_graph or bool(damage))
+
+    # Saving it again brings in what no model learns from, such as edited types, and repairs its files.
+    manifest = Manifest(graph=save_graph(store, graph, todo.compact and graph.fingerprint == demo_graph().fingerprint))
+    if old is not None and not other_graph:
+        manifest = manifest.model_copy(update={"models": old.models, "shared": old.shared})
+    if not models:
+        store.publish(manifest)
+    return Start(manifest, todo, replaces=todo.replaces or (other_graph and bool(models)))
+
+
+def _readable_manifest(store: Store, overwrite: bool) -> Manifest | None:
+    if not store.manifest_path.exists():
+        return None
+    try:
+        return store.manifest()
+    except Damaged:
+        if not overwrite:
+            raise
+        return None
+
+
+def _readable_graph(store: Store, manifest: Manifest) -> Graph | None:
+    try:
+        return open_graph(store, manifest.graph)
+    except Damaged:
+        return None
+
+
+def retrain(workspace: str | Path, device: str = "auto", progress: Progress = silent) -> None:
+    """Train each of a workspace's models again with its own settings. A split by pairs is first drawn anew.
+
+    Nothing is published until all are complete.
+    """
+    from kgcore.training.hardware import pick_device
+
+    store = Store(locate(workspace))
+    old = store.manifest()
+    if store.folder.resolve() == DEMO_FOLDER:
+        raise UserError("The shipped demo is read-only.")
+    if imported := [name for name, entry in old.models.items() if entry.recipe == "imported"]:
+        raise UserError(f'The model "{imported[0]}" was trained elsewhere, and cannot be trained again here.')
+    with store.writing():
+        earlier_graph = open_graph(store, old.graph)
+        graph = split_anew(earlier_graph) if earlier_graph.split_by_pairs else earlier_graph
+        manifest = Manifest(graph=save_graph(store, graph))
+        builders = []
+        for name in old.models:
+            todo = plan(graph, Request(name=name, overwrite=True), old.models, earlier_graph=earlier_graph, anew=True)
+            builders.append(ModelBuilder(store, manifest, graph, todo, device=pick_device(device), progress=progress))
+            manifest = builders[-1].run(None, publish_early=False)
+        store.publish(manifest)
+        store.sweep()
+        for builder in builders:
+            builder.artifacts.clear_work()

@@ -1,0 +1,54 @@
+"""What a user asks of a build."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, PositiveInt, ValidationError, field_validator
+from pydantic.dataclasses import dataclass
+
+from kgcore.errors import UserError, first_problem
+from kgcore.storage.manifest import MapMethod
+from kgcore.training.recipes import Recipe
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Request:
+    """None keeps what the model already has, or else takes the recipe's choice."""
+
+    model: str | None = None
+    name: Annotated[str, Field(min_length=1, max_length=80)] | None = None
+    """What the workspace calls the model, where it holds several of one kind."""
+    recipe: Recipe | None = None
+    signals: Sequence[str] | None = None
+    """To add to those that the model has. An empty list, with `overwrite`, removes them."""
+    seed: Seed | None = None
+    """Of training. The split has its own."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Overrides, such as `epochs`, `text.k` or `tuner`."""
+    sample: PositiveInt | None = None
+    map: MapMethod | None = None
+    final: bool | None = None
+    """Whether to make the final view. By default it is made unless the user gave the split."""
+    device: str = "auto"
+    overwrite: bool = False
+    compact: bool = False
+    """Keep vectors in fp16, and refer to the demo graph without holding it."""
+
+    @field_validator("signals", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+        return [] if names == ["none"] else names
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = first_problem(error)
+        if problem.unknown:
+            raise UserError(f"A build has no option called {problem.where!r}.")
+        raise UserError(f"The build's option {problem}.")
