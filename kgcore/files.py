@@ -51,3 +51,8 @@ def _replace(new: Path, path: Path) -> None:
         except PermissionError:
             time.sleep(pause)
     new.replace(path)
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` raises for `~name` where there is no such user; this leaves it as typed."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

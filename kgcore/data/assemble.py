@@ -6,12 +6,12 @@ import numpy as np
 
 from kgcore.data import limits
 from kgcore.data.graph import SPLITS, Graph, Ints, Labels, among
-from kgcore.data.names import entity_name, relation_names
-from kgcore.data.parts import ENDS, MIDDLE, Facts, Parts, Text
+from kgcore.data.names import entity_name, relation_names, types_in_ids
+from kgcore.data.parts import ENDS, MIDDLE, Attributes, Facts, Parts
 from kgcore.data.wording import counted
 from kgcore.errors import UserError
 
-NO_TEXT = Text()
+NO_TEXT = Attributes()
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _keep_described(parts: Parts, ids: list[str]) -> list[str]:
     if not parts.ids(ENDS, ["train"]):
         raise UserError(
             f"--described-only leaves no facts of {parts.name}. "
-            'Drop the option, or add an entities table with a "description" column.'
+            'Turn it off, or add an entities table with a "description" column.'
         )
     if dropped:
         without = counted(len(ids) - len(kept), "entity")
@@ -86,6 +86,8 @@ def _ordered(parts: Parts, columns: slice) -> tuple[list[str], list[str]]:
 
 def _entities(parts: Parts, ids: list[str]) -> Labels:
     texts = [parts.entities.get(id_, NO_TEXT) for id_ in ids]
+    if not any(text.type for text in texts) and (types := types_in_ids(ids)):
+        texts = [text._replace(type=type_) for text, type_ in zip(texts, types, strict=True)]
     return _labels(ids, [text.name or entity_name(id_) for id_, text in zip(ids, texts, strict=True)], texts)
 
 
@@ -99,7 +101,7 @@ def _relations(parts: Parts, learned: list[str], test_only: list[str]) -> Labels
     return _labels(ids, [names[id_] for id_ in ids], [parts.relations.get(id_, NO_TEXT) for id_ in ids])
 
 
-def _labels(ids: list[str], names: list[str], texts: list[Text]) -> Labels:
+def _labels(ids: list[str], names: list[str], texts: list[Attributes]) -> Labels:
     return Labels(ids, names, [text.description for text in texts], [text.type for text in texts])
 
 

@@ -1,5 +1,6 @@
 """What to know about a graph before training on it."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -17,6 +18,8 @@ from kgcore.progress import Progress, Step, silent
 
 # A few reversed facts are natural. Above this share they flatter every metric.
 LEAKY = 0.05
+# The two bytes of an accented letter, each taken for a character of cp1252.
+MISREAD_UTF8 = re.compile("Ã[\xa0-\xbf€‚„…†‡ˆ‰Š‹ŒŽ–—˜™š›œžŸ]")
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def inspect(source: Source, options: ImportOptions = DEFAULTS, progress: Progres
         *_unseen(graph),
         *_lookalikes(graph.entities, "entity"),
         *_lookalikes(graph.relations, "relation"),
+        *_garbled(graph.entities),
         _coverage(graph.entities),
     ]
     said = set(map(str, repeats))
@@ -130,6 +134,15 @@ def _lookalikes(labels: Labels, noun: str) -> Iterator[Finding]:
             f"width or a final period, such as {quoted(alike[0])}. If they mean the same, spell them alike."
         )
         yield Finding(f"lookalike_{noun}_ids", len(alike), text, "warning")
+
+
+def _garbled(entities: Labels) -> Iterator[Finding]:
+    if garbled := [name for name in entities.names if not name.isascii() and MISREAD_UTF8.search(name)]:
+        text = (
+            f"Found {counted(len(garbled), 'name')} such as {quoted(garbled[:1])}, where UTF-8 seems to have been "
+            "read in another encoding. Save all files as UTF-8, and leave the encoding unset."
+        )
+        yield Finding("garbled", len(garbled), text, "warning")
 
 
 def _coverage(entities: Labels) -> Finding:

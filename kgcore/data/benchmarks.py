@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from kgcore.data.downloads import Download, fetch
 from kgcore.data.graph import SPLITS
-from kgcore.data.options import ImportOptions
-from kgcore.data.parts import ENDS, Parts, Text
-from kgcore.data.readers.sources import File, by_role, members
-from kgcore.progress import Progress, Step
+from kgcore.data.options import ImportOptions, TableOptions
+from kgcore.data.parts import ENDS, Attributes, Parts
+from kgcore.data.readers.files import File, members
+from kgcore.progress import Progress
 
 CONVE = "TimDettmers/ConvE/f3c0eb286025410fa5b4c04696c918264163d0ca"
 KG_BERT = "yao8839836/kg-bert/0b8f625108efcb9b43603b6840f2548ff3d3c973/data"
@@ -40,42 +40,51 @@ class Benchmark:
 
 
 def read_benchmark(name: str, progress: Progress) -> Parts:
-    from kgcore.data.readers.triples import read_triples
+    from kgcore.data.readers.gather import gather
 
     benchmark = BENCHMARKS[name]
-    facts, text = ([File.at(fetch(item, progress)) for item in items] for items in (benchmark.facts, benchmark.text))
-    progress(Step(f"Reading {benchmark.title}"))
-    parts = Parts(benchmark.title, credit=benchmark.credit)
-    files = by_role(benchmark.title, members(facts[0]) if len(facts) == 1 else facts, parts.notes)
-    for split in SPLITS:
-        parts.add(split, read_triples(files[split], ImportOptions(separator="\t", header=False), parts.notes))
+    paths = [fetch(download, progress) for download in benchmark.facts]
+    text = [File.at(fetch(download, progress)) for download in benchmark.text]
+    source = paths[0] if len(paths) == 1 else dict(zip(SPLITS, paths, strict=True))
+    parts = gather(source, ImportOptions(separator="\t", header=False, columns=("1", "2", "3")), progress)
+    parts.name, parts.credit = benchmark.title, benchmark.credit
     benchmark.describe(parts, *text)
     return parts
 
 
-def _freebase(parts: Parts, file: File) -> None:
-    from kgcore.data.readers.texts import id_lines, unescape
+def _id_lines(file: File) -> dict[str, str]:
+    """Lines of an id, a tab and a text."""
+    from kgcore.data.readers.tables import read_grid
 
-    parts.entities = {id_: Text(*map(unescape, text.split(" -- ", 1))) for id_, text in id_lines(file, "utf-8", [])}
+    grid = read_grid(file, TableOptions(separator="\t"), [])
+    return dict(zip(grid.texts(0), grid.texts(1), strict=True))
+
+
+def _freebase(parts: Parts, file: File) -> None:
+    from kgcore.data.readers.texts import unescape
+
+    for id_, text in _id_lines(file).items():
+        name, _, description = text.partition(" -- ")
+        parts.entities[id_] = Attributes(unescape(name), unescape(description))
     parts.notes.append("Descriptions are the first sentence of Freebase's, and some are cut short.")
 
 
 def _wordnet(parts: Parts, file: File) -> None:
-    from kgcore.data.readers.texts import read_kg_bert
-
-    parts.entities = read_kg_bert(file, "utf-8", [])
+    for id_, text in _id_lines(file).items():
+        name, _, gloss = text.partition(", ")
+        parts.entities[id_] = Attributes(name.strip(), gloss.strip())
 
 
 def _yago(parts: Parts) -> None:
-    parts.entities = {id_: Text(id_.replace("_", " ")) for id_ in parts.ids(ENDS)}
+    parts.entities = {id_: Attributes(id_.replace("_", " ")) for id_ in parts.ids(ENDS)}
 
 
 def _codex(parts: Parts, archive: File, relations: File) -> None:
     table = next(file for file in members(archive) if file.stem == "entity_text")
-    rows = csv.DictReader(io.StringIO(table.text("utf-8", [])), delimiter="\t")
-    parts.entities = {row["qid"]: Text(row["name"], row["description"], row["ent_type"]) for row in rows}
+    rows = csv.DictReader(io.StringIO(table.text()), delimiter="\t")
+    parts.entities = {row["qid"]: Attributes(row["name"], row["description"], row["ent_type"]) for row in rows}
     labels = json.loads(relations.content())
-    parts.relations = {id_: Text(text["label"], text["description"]) for id_, text in labels.items()}
+    parts.relations = {id_: Attributes(text["label"], text["description"]) for id_, text in labels.items()}
 
 
 def _counted(folder: str, *counts: int) -> tuple[Download, ...]:

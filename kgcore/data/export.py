@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
-from kgcore.data.options import TableOptions
+from kgcore.data.options import TRIPLE_FIELDS, TableOptions
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 
@@ -63,17 +63,19 @@ def read_queries(
 ) -> list[tuple[int, int]]:
     """(entity, directed relation) for each row of head, relation, tail in which head or tail is empty or `?`."""
     from kgcore.data.readers import tables
-    from kgcore.data.readers.sources import File
-    from kgcore.data.readers.triples import ROLES, find_body, known_columns, role_columns
+    from kgcore.data.readers.columns import fact_columns, named_columns
+    from kgcore.data.readers.files import File
+    from kgcore.data.readers.headers import facts_body
 
     table = File.at(source) if isinstance(source, str | Path) else source
-    grid = find_body(tables.read_grid(table, options, []), options.header, (), [])
+    grid = facts_body(tables.read_grid(table, options, []), options.header, (), [])
     if not len(grid):
         raise UserError(f"{grid.name} holds no queries. Give rows of head, relation and tail, with ? for the unknown.")
     # Under a header, a file that only asks for tails needs no tail column.
-    columns = (role_columns(grid) or known_columns(grid.header)) if grid.header else [0, 1, 2]
+    found = named_columns(grid.header) | fact_columns(grid, {})
+    columns = [found.get(field) for field in TRIPLE_FIELDS] if grid.header else [0, 1, 2]
     if columns[1] is None or (columns[0] is None and columns[2] is None):
-        raise UserError(f"{grid.name}: name its columns {', '.join(ROLES)}.")
+        raise UserError(f"{grid.name}: name its columns {', '.join(TRIPLE_FIELDS)}.")
     tables.check_width(grid, range(len(grid.header) or 3))
     cells = [[""] * len(grid) if column is None else grid.texts(column) for column in columns]
     queries = []
@@ -92,9 +94,9 @@ def read_queries(
 
 def read_names(path: str | Path) -> list[str]:
     """The lines of a list of candidates."""
-    from kgcore.data.readers.sources import File
+    from kgcore.data.readers.files import File
 
-    if not (names := [line for line in File.at(path).text(None, []).split("\n") if line.strip()]):
+    if not (names := [line for line in File.at(path).text().split("\n") if line.strip()]):
         raise UserError(f"{path} lists no candidates. Give one id or name a line.")
     return names
 

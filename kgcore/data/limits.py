@@ -4,6 +4,9 @@ from kgcore.errors import UserError
 
 MAX_UPLOAD_MB = 1024
 MAX_UNPACKED_MB = 4096
+# Graphs pack to a tenth or a fiftieth. What packs far smaller is refused as soon as it passes SMALL_MB unpacked.
+MAX_EXPANSION, SMALL_MB = 250, 128
+MAX_SHEET_ROWS = 1_048_576
 MAX_ARCHIVE_FILES = 10_000
 MAX_LINE_LENGTH = 1_000_000
 MAX_CELLS = 500_000_000
@@ -14,6 +17,19 @@ MAX_RELATIONS = 2**22 - 1
 def check_size(name: str, size: int) -> None:
     if size > MAX_UNPACKED_MB * 2**20:
         raise UserError(f"{name} holds more than the limit of {MAX_UNPACKED_MB:,} MB unpacked. Load a part of it.")
+
+
+def check_expansion(name: str, size: int, packed: int) -> None:
+    if size > max(SMALL_MB * 2**20, MAX_EXPANSION * packed):
+        raise UserError(
+            f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size. "
+            "If it is a graph, unpack it first."
+        )
+
+
+def check_row(name: str, number: int) -> None:
+    if number > MAX_SHEET_ROWS:
+        raise UserError(f"{name} has a row past the limit of {MAX_SHEET_ROWS:,}. Copy its table into a new workbook.")
 
 
 def check_files(name: str, count: int) -> None:
@@ -33,14 +49,11 @@ def check_lines(name: str, text: str) -> None:
         end = text.rfind("\n", start, start + MAX_LINE_LENGTH + 1)
         if end < 0:
             line = text.count("\n", 0, start) + 1
-            raise long_line(f"{name}, line {line}")
+            raise UserError(
+                f"{name}, line {line}: a line is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+                "Put one fact a line."
+            )
         start = end + 1
-
-
-def long_line(where: str) -> UserError:
-    return UserError(
-        f"{where}: a line is longer than the limit of {MAX_LINE_LENGTH:,} characters. Put one fact a line."
-    )
 
 
 def check_counts(name: str, entities: int, relations: int) -> None:

@@ -1,5 +1,7 @@
 """From a source to a `Graph`."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +15,10 @@ from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
 from kgcore.data.options import ImportOptions, Role, load_mapping
+from kgcore.data.readers.files import File
 from kgcore.data.split import split
 from kgcore.errors import UserError
+from kgcore.files import user_path
 from kgcore.progress import Progress, Step, silent
 
 if TYPE_CHECKING:
@@ -22,12 +26,14 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None"
 DEFAULTS = ImportOptions()
+MAPPING_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(version"\s*:\s*\d|source"|options")')
 
 
 def load(source: Source, options: ImportOptions = DEFAULTS, progress: Progress = silent) -> Graph:
     """`source` is "demo", a benchmark's name, a file, folder, archive or mapping, a DataFrame, or tables by role.
 
-    With None, the facts are those of `options.links`. A name wins over a folder of that name: write `./name`.
+    With None, the facts are those of `options.tables` and `options.links`. A name wins over a folder of that
+    name: write `./name`.
     """
     return load_counting(source, options, progress)[0]
 
@@ -35,19 +41,21 @@ def load(source: Source, options: ImportOptions = DEFAULTS, progress: Progress =
 def load_counting(source: Source, options: ImportOptions, progress: Progress) -> tuple[Graph, list[Repeat]]:
     """The graph, and how many repeated facts it no longer shows."""
     name = None
-    if _is_mapping_file(source):
+    if is_mapping_file(source):
         mapping, name = load_mapping(str(source)), Path(str(source)).stem
         changed = {field: value for field, value in options if value != getattr(DEFAULTS, field)}
         source, options = mapping.source, mapping.options.model_copy(update=changed)
     builtin = source.lower() if isinstance(source, str) and source.lower() in ("demo", *BENCHMARKS) else None
-    if builtin and options.links:
-        raise UserError(f"Link tables cannot be added to {builtin}. Give them alone, or with files of your own.")
+    if builtin and options.mapped:
+        raise UserError(f"Tables cannot be added to {builtin}. Give them alone, or with files of your own.")
     repeats: list[Repeat] = []
     if builtin == "demo":  # every entity has a description
         graph, given = demo_graph(), {"valid", "test"}
     else:
         from kgcore.data.readers.gather import gather
 
+        if not builtin:
+            _check_path(source)
         parts = read_benchmark(builtin, progress) if builtin else gather(source, options, progress)
         progress(Step("Numbering entities"))
         graph, repeats = assemble(parts, options.described_only)
@@ -55,8 +63,17 @@ def load_counting(source: Source, options: ImportOptions, progress: Progress) ->
     return _arrange(graph, given, options, progress), repeats
 
 
-def _is_mapping_file(source: Source) -> bool:
-    return isinstance(source, str | Path) and Path(source).suffix.lower() == ".json"
+def is_mapping_file(source: Source) -> bool:
+    """A mapping is a JSON object that starts with one of its own keys. Other JSON is a table or RDF."""
+    if not isinstance(source, str | Path) or Path(source).suffix.lower() != ".json":
+        return False
+    return bool(MAPPING_START.match(File.at(source).start(1000)))
+
+
+def _check_path(source: Source) -> None:
+    # os.path.exists never raises, even for a name that is too long.
+    if isinstance(source, str | os.PathLike) and not (str(source) and os.path.exists(user_path(source))):  # noqa: PTH110
+        raise UserError(f'There is no file or folder "{source}". Give a path, or one of demo, {", ".join(BENCHMARKS)}.')
 
 
 def _arrange(graph: Graph, given: set[str], options: ImportOptions, progress: Progress) -> Graph:

@@ -6,6 +6,12 @@ from collections.abc import Collection, Sequence
 from urllib.parse import unquote
 
 IRI = re.compile(r"(https?|file)://\S+")
+# ConceptNet's /c/en/small_boat/n and /r/UsedFor.
+CONCEPT, CONCEPT_RELATION = re.compile(r"/c/[a-z-]+/([^/]+)(/.*)?"), re.compile(r"/r/(?:dbpedia/)?(\w+)")
+# A prefixed name such as biolink:related_to, but not a code such as RO:0002212.
+CURIE = re.compile(r"[A-Za-z][\w.]*:([A-Za-z]+(?:_[A-Za-z]+)*)")
+# Hetionet's and DRKG's Gene::2157.
+TYPED_ID = re.compile(r"([A-Za-z][\w ]*)::.+")
 
 
 def local_name(iri: str) -> str:
@@ -13,8 +19,17 @@ def local_name(iri: str) -> str:
 
 
 def entity_name(id_: str) -> str:
-    """The end of an IRI. Any other id is its own name."""
+    """The end of an IRI, or a ConceptNet path's term. Any other id is its own name."""
+    if concept := CONCEPT.fullmatch(id_):
+        return concept[1].replace("_", " ")
     return (unquote(local_name(id_)).replace("_", " ").strip() or id_) if IRI.fullmatch(id_) else id_
+
+
+def types_in_ids(ids: Sequence[str]) -> list[str] | None:
+    """Each id's type, if all of them start with one."""
+    if not all(map(TYPED_ID.fullmatch, ids)):
+        return None
+    return [id_.partition("::")[0] for id_ in ids]
 
 
 def relation_names(ids: Sequence[str], taken: Collection[str] = ()) -> list[str]:
@@ -30,6 +45,10 @@ def _readings(id_: str) -> list[str]:
     if IRI.fullmatch(id_):
         steps = [unquote(step) for step in re.split("[/#]+", id_.rstrip("/#"))[1:]]
         return [_words(steps[-1:]), _words(steps[-2:]), id_]
+    if relation := CONCEPT_RELATION.fullmatch(id_):
+        return [re.sub("(?<=[a-z])(?=[A-Z])|_", " ", relation[1]).lower(), id_]
+    if curie := CURIE.fullmatch(id_):
+        return [_words([curie[1]]), id_]
     if re.fullmatch(r"(/[^/\s]+){2,}", id_):
         # Freebase: /domain/type/property, and two such paths joined by a dot where a fact passes through a record.
         first, *rest = (path.strip("/").split("/") for path in id_.split("./"))

@@ -2,16 +2,43 @@
 
 import codecs
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+import pydantic
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from kgcore.errors import UserError
-from kgcore.files import write_whole
+from kgcore.files import user_path, write_whole
 
-Role = Literal["triples", "train", "valid", "test", "entities", "relations"]
+FactRole = Literal["triples", "train", "valid", "test", "links", "denied"]
+TextRole = Literal["entities", "relations"]
+NumberingRole = Literal["entity_numbers", "relation_numbers"]
+Role = Literal[FactRole, TextRole, NumberingRole]
+FACT_ROLES, TEXT_ROLES, NUMBERING_ROLES, ROLES = map(get_args, (FactRole, TextRole, NumberingRole, Role))
+
+# What a column can hold.
+TripleField = Literal["head", "relation", "tail"]
+BesideField = Literal[
+    "head_name",
+    "head_description",
+    "head_type",
+    "tail_name",
+    "tail_description",
+    "tail_type",
+    "relation_name",
+    "relation_description",
+]
+MarkField = Literal["negated", "truth"]
+TextField = Literal["id", "name", "description", "type", "synonyms"]
+Field = Literal[TripleField, BesideField, MarkField, TextField]
+TRIPLE_FIELDS: tuple[Field, ...] = get_args(TripleField)
+BESIDE_FIELDS: tuple[Field, ...] = get_args(BesideField)
+MARK_FIELDS: tuple[Field, ...] = get_args(MarkField)
+TEXT_FIELDS: tuple[Field, ...] = get_args(TextField)
+
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -64,16 +91,10 @@ class RowFilter(_Choices):
     value: str | tuple[str, ...]
 
 
-class LinkTable(TableOptions):
-    """A table whose rows are all facts of one relation. Columns go by name, or by number from 1.
-
-    A prefix keeps ids apart where two tables number different things alike, and a type labels that side's entities.
-    """
+class _FileOptions(TableOptions):
+    """A prefix keeps ids apart where two tables number different things alike. A type labels a whole side."""
 
     file: str
-    head: str
-    tail: str
-    relation: str = Field(min_length=1)
     filters: tuple[RowFilter, ...] = ()
     skip_comments: bool = True
     head_prefix: str = ""
@@ -82,16 +103,77 @@ class LinkTable(TableOptions):
     tail_type: str = ""
 
 
-class ImportOptions(TableOptions):
-    """`holdout` is the share of facts for each of valid and test; None means a tenth, up to 20,000 facts."""
+class TableMapping(_FileOptions):
+    """How one file, sheet or `member` of an archive is read.
 
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    `columns` go by name, or by number from 1. A field that is left out is found from the header, and "" means that no
+    column holds it. `relation` names the one relation of a link table.
+    """
+
+    member: str | None = None
+    role: Role = "triples"
+    columns: dict[Field, str] = {}
+    relation: str = ""
+    id_prefix: str = ""
+
+    @model_validator(mode="after")
+    def _fields_fit_the_role(self) -> Self:
+        fitting = fields_of(self.role)
+        if other := [field for field in self.columns if field not in fitting]:
+            raise ValueError(f'a table of {self.role} has no "{other[0]}" column; it has {", ".join(fitting)}')
+        return self
+
+
+class LinkTable(_FileOptions):
+    """Short for a `TableMapping` whose rows are all facts of one relation."""
+
+    head: str
+    tail: str
+    relation: str = pydantic.Field(min_length=1)
+
+    def as_mapping(self) -> TableMapping:
+        shared = self.model_dump(exclude={"head", "tail"})
+        return TableMapping(role="links", columns={"head": self.head, "tail": self.tail}, **shared)
+
+
+def fields_of(role: Role) -> tuple[Field, ...]:
+    """What the columns of such a table can hold."""
+    if role in NUMBERING_ROLES:
+        return ("id",)
+    if role in TEXT_ROLES:
+        return TEXT_FIELDS
+    fields = (*TRIPLE_FIELDS, *BESIDE_FIELDS, *MARK_FIELDS)
+    return tuple(field for field in fields if role != "links" or not field.startswith("relation"))
+
+
+class ImportOptions(TableOptions):
+    """`holdout` is the share of facts for each of valid and test; None means a tenth, up to 20,000 facts.
+
+    `ids_per_type` says whether one id under two types is two entities; None refuses such a source.
+    """
+
+    seed: int = pydantic.Field(default=0, ge=0, lt=2**63)
     target: str | None = None
     cold_start: Literal["head", "tail"] | None = None
-    holdout: float | None = Field(default=None, ge=0, lt=0.5)
+    holdout: float | None = pydantic.Field(default=None, ge=0, lt=0.5)
     described_only: bool = False
     columns: tuple[str, str, str] | None = None
+    language: str | None = None
+    ids_per_type: bool | None = None
+    tables: tuple[TableMapping, ...] = ()
     links: tuple[LinkTable, ...] = ()
+
+    @property
+    def mapped(self) -> list[TableMapping]:
+        """The tables that the options list, beside those of the source."""
+        return [*self.tables, *(link.as_mapping() for link in self.links)]
+
+    @field_validator("language")
+    @classmethod
+    def _language_tag(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*", value):
+            raise ValueError("give a language's code, such as en, de, zh or pt-BR")
+        return value and value.lower().replace("_", "-")
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -111,8 +193,8 @@ class ImportMapping(_Choices):
 
     @model_validator(mode="after")
     def _names_a_file(self) -> Self:
-        if not self.source and not self.options.links:
-            raise ValueError("a mapping needs a source or link tables")
+        if not self.source and not self.options.mapped:
+            raise ValueError("a mapping needs a source, tables or link tables")
         return self
 
 
@@ -125,7 +207,7 @@ def save_mapping(mapping: ImportMapping, path: str | Path, overwrite: bool = Fal
 
 def load_mapping(path: str | Path) -> ImportMapping:
     """Read a mapping; its paths come back absolute."""
-    path = Path(path)
+    path = user_path(path)
     try:
         mapping = ImportMapping.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
     except OSError as error:
@@ -135,7 +217,7 @@ def load_mapping(path: str | Path) -> ImportMapping:
         where = ".".join(map(str, first["loc"])) or "top level"
         raise UserError(
             f"{path.name} is not an import mapping ({where}: {first['msg']}). "
-            "Mend it, or give the facts as TSV, CSV, xlsx, Parquet or RDF."
+            "Mend it, or give the facts as TSV, CSV, xlsx, Parquet, JSON, RDF or OBO."
         ) from None
     folder = path.resolve().parent
     return _with_paths(mapping, lambda file: str(folder / file), folder)
@@ -147,5 +229,8 @@ def _with_paths(mapping: ImportMapping, change: Callable[[str], str], folder: Pa
         source = {role: change(file) for role, file in source.items()}
     elif source and (folder / source).exists():  # otherwise a name, such as a benchmark's
         source = change(source)
-    links = tuple(link.model_copy(update={"file": change(link.file)}) for link in mapping.options.links)
-    return mapping.model_copy(update={"source": source, "options": mapping.options.model_copy(update={"links": links})})
+    moved = {
+        key: tuple(table.model_copy(update={"file": change(table.file)}) for table in getattr(mapping.options, key))
+        for key in ("tables", "links")
+    }
+    return mapping.model_copy(update={"source": source, "options": mapping.options.model_copy(update=moved)})

@@ -25,6 +25,8 @@ def text_of(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():  # a column of whole numbers with a gap is stored as floats
         return str(int(value))
+    if isinstance(value, list):
+        return "|".join(map(text_of, value))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kgcore.data.export import printable, read_queries, to_csv_bytes, write_table
 from kgcore.data.load import load
-from kgcore.data.readers.grid import tidy
+from kgcore.data.readers.grid import as_id, tidy
 from kgcore.errors import UserError
 
 FRAME = pd.DataFrame({"=name": ["=1+1", "-2", "'@x", "#N/A", None], "score": [-1.5, 2, 3, 4, None]})
@@ -18,7 +18,7 @@ AWKWARD = st.sampled_from(
     ["NA", "007", "=1+1", '"', '""', "'", "#", ",", ";", "|", "\t", "\n", "\\", "é", "\x1b", "head"]
 )
 PIECES = AWKWARD | st.text(st.characters(codec="utf-8", exclude_characters="\r\0"), max_size=4)
-TEXT = st.lists(PIECES, min_size=1, max_size=3).map("".join).map(tidy).filter(bool)
+TEXT = st.lists(PIECES, min_size=1, max_size=3).map("".join).map(tidy).map(as_id).filter(bool)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])

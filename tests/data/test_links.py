@@ -1,8 +1,10 @@
+import json
+import zipfile
+
 import pytest
 
 from kgcore.data.load import load
 from kgcore.data.options import ImportMapping, ImportOptions, LinkTable, RowFilter, load_mapping, save_mapping
-from kgcore.data.preview import Preview, preview
 from kgcore.errors import UserError
 
 GENES = (
@@ -54,9 +56,35 @@ def test_a_saved_mapping_repeats_the_import_after_a_move(write, tmp_path, facts)
         save_mapping(load_mapping(path), path)
 
 
-def test_ids_shared_by_two_types_are_pointed_out(write):
-    graph = load(None, ImportOptions(links=[genes(write, head_type="gene", tail_type="illness")]))
-    assert any('"1", "2" kept an earlier type' in note and "head_prefix" in note for note in graph.notes)
+def test_an_id_of_two_types_is_refused_until_the_user_says_what_it_is(write):
+    links = [genes(write, head_type="gene", tail_type="illness")]
+    with pytest.raises(UserError, match=r'"1" has the types "gene", "illness".*--ids-per-type.*--no-ids-per-type'):
+        load(None, ImportOptions(links=links))
+    apart = load(None, ImportOptions(links=links, ids_per_type=True))
+    assert list(apart.entities.ids) == ["gene:1", "gene:2", "gene:3", "illness:1", "illness:2"]
+    assert list(load(None, ImportOptions(links=links, ids_per_type=False)).entities.types) == ["gene"] * 3
+
+
+def test_a_link_table_keeps_its_denied_rows_out_unless_a_filter_asks_for_them(write, facts):
+    path = str(write("pairs.csv", "drug,drug name,target,label\nd1,Zinc,t1,1\nd2,Iron,t1,0\nd3,Tin,#N/A,1\n"))
+    link = LinkTable(file=path, head="drug", tail="target", relation="binds")
+    graph = load(None, ImportOptions(links=[link]))
+    assert (facts(graph), list(graph.entities.names)) == ([("d1", "binds", "t1")], ["Zinc", "t1"])
+    misses = link.model_copy(update={"relation": "misses", "filters": (RowFilter(column="label", value="0"),)})
+    assert facts(load(None, ImportOptions(links=[misses]))) == [("d2", "misses", "t1")]
+
+
+def test_a_mapping_names_members_sheets_and_columns(write, tmp_path, facts):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("x/a.csv", "how,who,what,negated\nr,1,2,true\n")
+        archive.writestr("x/b.csv", "First,1\nSecond,2\n")
+    columns = {"head": "who", "relation": "how", "tail": "what", "negated": ""}
+    tables = [
+        {"file": "all.zip", "member": "x/a.csv", "columns": columns},
+        {"file": "all.zip", "member": "x/b.csv", "role": "entities", "columns": {"id": 2, "description": 1}},
+    ]
+    graph = load(write("map.json", json.dumps({"options": {"tables": tables}})))
+    assert (facts(graph), list(graph.entities.descriptions)) == ([("1", "r", "2")], ["First", "Second"])
 
 
 @pytest.mark.parametrize(
@@ -71,31 +99,3 @@ def test_ids_shared_by_two_types_are_pointed_out(write):
 def test_a_wrong_link_table_is_refused(changes, message, write):
     with pytest.raises(UserError, match=message):
         load(None, ImportOptions(links=[genes(write, **changes)]))
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("a,r,b\nb,r,c\n", Preview(["1", "2", "3"], [["a", "r", "b"]], ("1", "2", "3"), [])),
-        (
-            "to,rel,from,n\na,r,b\n",
-            Preview(["to", "rel", "from", "n"], [["a", "r", "b", ""]], ("from", "rel", "to"), []),
-        ),
-        ("drug,gene\nzinc,A\niron,A\n", Preview(["drug", "gene"], [["zinc", "A"]], None, [])),
-        ("zinc,A\niron,A\n", Preview(["1", "2"], [["zinc", "A"]], None, [])),
-        ("g,d,p\na,b,1\nc,e,2\nf,h,3\n", Preview(["g", "d", "p"], [["a", "b", "1"]], ("g", "d", "p"), [])),
-        (GENES, Preview(["gene", "illness", "score", "kind"], [["1", "1", "0.9", "direct"]], None, [])),
-    ],
-)
-def test_preview(text, expected, write):
-    assert preview(write("t.csv", text), rows=1) == expected
-
-
-def test_preview_lists_sheets_and_passes_over_other_sources(write, tmp_path):
-    import pandas as pd
-
-    with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
-        for name in ("One", "Two"):
-            pd.DataFrame({"x": [name], "y": ["b"]}).to_excel(book, sheet_name=name, index=False)
-    assert preview(tmp_path / "b.xlsx") == Preview(["x", "y"], [["One", "b"]], None, ["One", "Two"])
-    assert [preview(path) for path in (write("g.ttl.gz", ""), write("g.tar.gz", ""), tmp_path)] == [None] * 3

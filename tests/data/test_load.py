@@ -159,7 +159,14 @@ def test_a_broken_folder_is_refused(files, message, folder):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("fb15k-273", "no file or folder.*fb15k-237"), (None, "no facts"), ({"dev": "x"}, "Unknown role"), (3, "int")],
+    [
+        ("fb15k-273", "no file or folder.*fb15k-237"),
+        ("~no-such-user/x.csv", "no file or folder"),
+        ("~no-such-user/x.json", "Cannot read"),
+        (None, "no facts"),
+        ({"dev": "x"}, "Unknown role"),
+        (3, "int"),
+    ],
 )
 def test_a_wrong_source_is_refused(source, message):
     with pytest.raises(UserError, match=message):
@@ -181,7 +188,6 @@ def test_turtle_labels_and_comments_become_text(write):
     assert list(graph.relations.names) == ["located in", "is close to", "type"]
     assert len(graph.train) == 4
     assert 'left out 1 statement with a value in place of an entity: "people"' in graph.notes[0]
-    assert "1 further label" in graph.notes[1]
 
 
 def test_labels_in_a_test_file_reach_only_its_own_entities(folder):

@@ -1,8 +1,14 @@
+import bz2
 import datetime
 import gzip
+import json
+import lzma
+import uuid
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kgcore.data.load import load
@@ -17,7 +23,11 @@ SAVED = {
     "windows.tsv": "\ufeff" + TSV.replace("\n", "\r\n"),
     "mac.txt": TSV.replace("\n", "\r"),
     "unicode text.txt": TSV.encode("utf-16"),
-    "western.csv": CSV.encode("cp1252"),
+    "packed.csv.bz2": bz2.compress(CSV.encode()),
+    "packed.csv.xz": lzma.compress(CSV.encode()),
+    "web spaces.csv": CSV.replace("lives in", "lives\xa0in", 1),
+    "rows.json": json.dumps(FACTS),
+    "records.jsonl": "".join(json.dumps({"object": t, "subject": h, "predicate": r}) + "\n" for h, r, t in FACTS),
     "packed.TSV.GZ": gzip.compress(TSV.encode()),
     "semicolons.csv": TSV.replace("\t", ";"),
     "pipes.txt": TSV.replace("\t", "|"),
@@ -46,7 +56,7 @@ def test_a_file_as_people_save_it_gives_the_clean_graph(name, write, facts):
 @pytest.mark.parametrize(
     ("name", "note"),
     [
-        ("western.csv", "read as cp1252"),
+        ("web spaces.csv", "unusual spaces"),
         ("decomposed.tsv", "composed accents in 1 value"),
         ("details.csv", 'skipped 2 lines above the table, starting with "Report"'),
         ("joined.csv", "line 4: skipped 1 repeated header"),
@@ -94,7 +104,8 @@ def test_a_fact_in_header_words_is_still_a_fact(write):
         ("head,head,relation,tail\na,b,r,c\n", "--columns"),
         ("", "holds no facts"),
         ("head,relation,tail\n", "holds no facts"),
-        (bytes(range(256)) * 4, "not text.*--encoding"),
+        (bytes(range(256)) * 4, "not UTF-8 text.*--encoding"),
+        ("a,r,b\nb,r,#N/A\n", r"line 2: the tail \(column 3\) is #N/A, which a failed formula"),
     ],
 )
 def test_a_broken_table_is_refused_with_its_place(content, message, write):
@@ -106,7 +117,7 @@ def test_a_broken_table_is_refused_with_its_place(content, message, write):
     ("content", "flag", "options", "first"),
     [
         ("a;b,c;d,e\n", "--separator", {"separator": "semicolon"}, ("a", "b,c", "d,e")),
-        ("a,r,b,1\nb,r,c,1\n", "--columns", {"columns": "3,2,1"}, ("b", "r", "a")),
+        ("a,r,b,7\nb,r,c,8\n", "--columns", {"columns": "3,2,1"}, ("b", "r", "a")),
         ("n,Who,how,what\n1,a,r,b\n", "--columns", {"columns": "what,how,who"}, ("b", "r", "a")),
         ("Drug,Effect,Ill\na,r,b\nb,r,c\nc,r,d\n", "--header", {"header": True}, ("a", "r", "b")),
         ("Drug,Effect,Ill\na,r,b\nb,r,c\nc,r,d\n", "--no-header", {"header": False}, ("Drug", "Effect", "Ill")),
@@ -119,19 +130,6 @@ def test_the_option_that_a_refusal_names_settles_it(content, flag, options, firs
     with pytest.raises(UserError, match=flag):
         load(path)
     assert facts(load(path, ImportOptions(**options)))[0] == first
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("head", ["#", "€", "\x1b"])
-def test_odd_ids_do_not_sway_the_encoding(head, encoding, write, facts):
-    assert facts(load(write("t.tsv", f"{head}\tr\tZoë\n".encode(encoding)))) == [(head, "r", "Zoë")]
-
-
-def test_a_given_encoding_is_obeyed(write, facts):
-    path = write("t.csv", "a,r,b\nКиев,r,b\n".encode("cp1251"))
-    assert facts(load(path, ImportOptions(encoding="cp1251")))[1] == ("Киев", "r", "b")
-    with pytest.raises(UserError, match="line 2: not utf-8"):
-        load(path, ImportOptions(encoding="utf-8"))
 
 
 def test_an_unknown_column_lists_the_real_ones(write):
@@ -180,6 +178,15 @@ def test_typed_columns_become_plain_ids(parquet, tmp_path, facts):
     assert graph.notes[0].endswith('columns not used: "tags".')
 
 
+def test_columns_of_any_type_can_stand_unused_in_parquet(tmp_path, facts):
+    key = uuid.UUID(int=7)
+    columns = {"key": pa.array([key.bytes], pa.uuid()), "half": pa.array([1.5], pa.float32()).cast(pa.float16())}
+    columns |= {"nothing": pa.nulls(1), "about": [{"a": 1}], "head": ["a"], "relation": ["r"], "tail": ["b"]}
+    pq.write_table(pa.table(columns), tmp_path / "f.parquet")
+    assert facts(load(tmp_path / "f.parquet")) == [("a", "r", "b")]
+    assert facts(load(tmp_path / "f.parquet", ImportOptions(columns="key,relation,tail"))) == [(str(key), "r", "b")]
+
+
 def test_a_gap_in_a_frame_is_not_an_entity():
     with pytest.raises(UserError, match="row 2: the tail"):
         load(pd.DataFrame([["a", "r", "b"], ["b", "r", None]]))
@@ -189,3 +196,22 @@ def test_a_gap_in_a_frame_is_not_an_entity():
 def test_a_damaged_file_is_refused_by_name(name, write):
     with pytest.raises(UserError, match=name):
         load(write(name, gzip.compress(TSV.encode())[:30] if name.endswith("gz") else b"PK\x03\x04 cut off"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "format_"),
+    [
+        ("g.graphml", "", "GraphML"),
+        ("g.xml", '<?xml version="1.0"?>\n<gexf version="1.3">', "GEXF"),
+        ("g.pkl", "", "pickle"),
+        ("g.csv", "<!DOCTYPE html>\n<html>a,b,c", "HTML"),
+        ("g.owl", "Prefix(:=<http://example.org/>)", "OWL functional syntax"),
+        ("g.owl", '<?xml version="1.0"?>\n<Ontology xmlns="http://www.w3.org/2002/07/owl#">', "OWL/XML"),
+        ("g.tsv", "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+    ],
+)
+def test_a_format_that_is_not_read_is_refused_by_its_name(name, content, format_, write):
+    path = write(f"alone/{name}", content)
+    for source in (path, path.parent):
+        with pytest.raises(UserError, match=f"{name} is in the {format_} format"):
+            load(source)

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from kgcore.data import limits
 from kgcore.data.options import TableOptions
+from kgcore.data.readers.files import File
 from kgcore.data.readers.grid import Grid, from_codes, from_rows
-from kgcore.data.readers.sources import File
 from kgcore.errors import UserError
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe"}
@@ -25,7 +25,8 @@ QUOTED_CELL = re.compile(r'"(?<![^\t\n]")(?:(?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?!
 
 def read_delimited(file: File, options: TableOptions, notes: list[str], limit: int | None = None) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_LENGTH))
-    text = file.text(options.encoding, notes)
+    text = file.text(options.encoding)
+    limits.check_lines(file.name, text)
     separator = options.separator
     if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's own way to name the separator
         separator, text = separator or hint[1], text[hint.end() - 1 :]

@@ -1,93 +1,111 @@
-"""Names, descriptions and types: from entity and relation tables, and from KG-BERT's text files."""
+"""Names, descriptions, types and synonyms from a table of entities or relations."""
 
 import re
+from collections.abc import Sequence
 
-from kgcore.data.options import TableOptions
-from kgcore.data.parts import Text
+from kgcore.data.options import Field, TableMapping
+from kgcore.data.parts import Attributes
 from kgcore.data.readers import tables
-from kgcore.data.readers.grid import tidy
-from kgcore.data.readers.sources import SHEETS, File
-from kgcore.data.readers.typed import sheet_names
+from kgcore.data.readers.checks import check_one_type
+from kgcore.data.readers.columns import Columns, FactIds, named_text_columns, text_columns
+from kgcore.data.readers.grid import Grid, as_id, tidy
+from kgcore.data.readers.headers import text_body
+from kgcore.data.readers.layouts import FileLayout, column_key, id_space
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
 
-NAMES = (
-    ("id", "entityid", "relationid", "nodeid", "identifier", "uri", "iri", "entity", "relation", "node", "key"),
-    ("name", "entityname", "relationname", "nodename", "label", "title"),
-    ("description", "desc", "definition", "text", "comment", "gloss", "abstract", "summary"),
-    ("type", "entitytype", "nodetype", "kind", "category", "class"),
-)
-ESCAPES = {"n": " ", "r": " ", "t": " ", '"': '"', "\\": "\\"}
+ESCAPES = {"n": " ", "r": " ", "t": " "}
+# Neo4j lists a node's labels as A;B or :A:B, and KGX its categories as A|B. The first is the type.
+TYPE_LISTS = {":label": "[;:]", "category": r"\|"}
 
 
-def read_texts(table: tables.Table, encoding: str | None, notes: list[str]) -> dict[str, Text]:
-    """Columns go by their names or, without a header, in the order id, name, description, type."""
-    # --sheet speaks of the facts, so a workbook of text is read from its first table.
-    sheets = sheet_names(table) if isinstance(table, File) and table.suffix in SHEETS else []
-    grid = tables.read_grid(table, TableOptions(encoding=encoding, sheet=next(iter(sheets), None)), notes)
+def read_texts(
+    grid: Grid, mapping: TableMapping, layout: FileLayout, facts: FactIds, ids_per_type: bool | None, notes: list[str]
+) -> dict[str, Attributes]:
+    grid = text_body(grid, mapping.header, mapping.columns.values(), notes)
     if not len(grid):
         notes.append(f"{grid.name} holds no rows.")
         return {}
-    if not grid.header:
-        start = tables.first_full_row(grid)
-        index = tables.find_row(grid.take(slice(start + 5)), _is_header)
-        grid = grid if index is None else tables.with_header(grid, index, notes)
-    columns = _columns(list(grid.header))
-    width = len(grid.header) or max(4, len(tables.column_names(grid)))
-    if columns == [None] * 4:
-        columns = [column if column < width else None for column in range(4)]
-        if len(tables.column_names(grid)) > 1:
-            notes.append(f"{grid.name} has no known header: its columns were read as id, name, description, type.")
-    if columns[0] is None:
-        columns[0] = 0 if 0 not in columns else columns[1]
-    if columns[0] is None:
-        raise UserError(f'{grid.name} has no id column among {quoted(grid.header)}. Name one of them "id".')
-    tables.check_width(grid, range(width))
-    tables.note_unused(grid, [column for column in columns if column is not None], notes)
-    ids, *fields = ([""] * len(grid) if column is None else grid.texts(column) for column in columns)
+    columns = text_columns(grid, mapping.columns, facts)
+    if "id" not in columns:
+        raise UserError(f"{grid.name} has no id column. Choose the one that holds what the facts call each thing.")
+    names = tables.column_names(grid)
+    if not mapping.columns and not named_text_columns(grid.header) and len(columns) > 1:
+        order = ", ".join(sorted(columns, key=columns.__getitem__))
+        notes.append(f"{grid.name} has no known header: its columns were read as {order}.")
+    width = len(layout.columns) or max(len(names), 4)
+    tables.check_width(grid, range(len(grid.header) or width))
+    tables.note_unused(grid, columns.values(), notes)
+    found = rows_as_attributes(grid, columns, mapping.id_prefix, ids_per_type, notes)
+    return _restyled(grid.name, found, layout, notes)
+
+
+def rows_as_attributes(
+    grid: Grid, columns: Columns, prefix: str, ids_per_type: bool | None, notes: list[str]
+) -> dict[str, Attributes]:
+    """Each row's attributes, by its id."""
+
+    def cells(field: Field) -> list[str]:
+        return grid.texts(columns[field]) if field in columns else [""] * len(grid)
+
+    ids = cells("id")
     if "" in ids:
         raise UserError(f"{grid.where(ids.index(''))}: the id is missing. Fill it in or delete the {grid.unit}.")
-    return _first_of_each(grid.name, list(zip(ids, map(Text, *fields), strict=True)), notes)
+    space = space_of(grid, columns["id"])
+    types = [type_ or space for type_ in types_in(grid, columns.get("type"))]
+    ids = qualified(ids, types, prefix or (space and f"{space}:"), ids_per_type)
+    synonyms = [tuple(filter(None, map(tidy, re.split("[|;]", cell)))) if cell else () for cell in cells("synonyms")]
+    rows = list(zip(ids, map(Attributes, cells("name"), cells("description"), types, synonyms), strict=True))
+    if ids_per_type is None:
+        # Under one name, several types describe one thing.
+        first = dict(reversed(rows))
+        known = {id_: row.type for id_, row in first.items() if row.type}
+        check_one_type(
+            grid.name, ((id_, row.type) for id_, row in rows if row.type and row.name != first[id_].name), known
+        )
+    return _first_of_each(grid.name, rows, notes)
 
 
-def read_kg_bert(file: File, encoding: str | None, notes: list[str], long: bool = False) -> dict[str, Text]:
-    """Lines of id, tab, text. The text is a name, "name, gloss" in the WordNet sets, or with `long` a description."""
-    pairs = id_lines(file, encoding, notes)
-    if long:
-        texts = [Text(description=unescape(re.sub('^"(.*)"@en$', r"\1", text))) for _, text in pairs]
-    elif sum(", " in text for _, text in pairs) > 0.9 * len(pairs) and file.stem.lower() == "entity2text":
-        notes.append(f"{file.name}: the text before the first comma was read as the name, the rest as the description.")
-        texts = [Text(*map(tidy, text.split(", ", 1))) for _, text in pairs]
-    else:
-        texts = [Text(text) for _, text in pairs]
-    return _first_of_each(file.name, [(id_, text) for (id_, _), text in zip(pairs, texts, strict=True)], notes)
+def space_of(grid: Grid, column: int) -> str:
+    return id_space(grid.header[column]) if grid.header else ""
 
 
-def id_lines(file: File, encoding: str | None, notes: list[str]) -> list[tuple[str, str]]:
-    grid = tables.read_grid(file, TableOptions(encoding=encoding), notes)
-    if len(grid) and grid.filled.max() < 2:
-        raise UserError(f"{grid.where(0)}: expected an id, a tab and a text. Separate them with a tab.")
-    tables.check_width(grid, (0, 1))
-    return list(zip(grid.texts(0), grid.texts(1), strict=True))
+def types_in(grid: Grid, column: int | None) -> list[str]:
+    if column is None:
+        return [""] * len(grid)
+    separator = TYPE_LISTS.get(column_key(grid.header[column])) if grid.header else None
+    cells = grid.texts(column)
+    return [next(filter(None, re.split(separator, cell)), "") for cell in cells] if separator else cells
+
+
+def qualified(ids: Sequence[str], types: Sequence[str], prefix: str, ids_per_type: bool | None) -> list[str]:
+    """Ids with what keeps them apart from others: a prefix, or on request each one's type."""
+    if prefix or not ids_per_type:
+        return [prefix + as_id(id_) for id_ in ids]
+    return [f"{type_}:{as_id(id_)}" if type_ else as_id(id_) for id_, type_ in zip(ids, types, strict=True)]
+
+
+def _first_of_each(origin: str, rows: list[tuple[str, Attributes]], notes: list[str]) -> dict[str, Attributes]:
+    found = dict(reversed(rows))
+    if differing := list(dict.fromkeys(id_ for id_, row in rows if found[id_] != row)):
+        several = counted(len(differing), "id")
+        notes.append(f"{origin}: kept the first of several different rows for {several}: {quoted(differing, 3)}.")
+    return found
+
+
+def _restyled(origin: str, found: dict[str, Attributes], layout: FileLayout, notes: list[str]) -> dict[str, Attributes]:
+    """KG-BERT's text: Freebase's literals with their escapes, and "name, gloss" in the WordNet sets."""
+    if layout.text_style == "escaped":
+        bare = {id_: re.sub('^"(.*)"@en$', r"\1", row.description) for id_, row in found.items()}
+        return {id_: row._replace(description=unescape(bare[id_])) for id_, row in found.items()}
+    if layout.text_style == "gloss" and sum(", " in row.name for row in found.values()) > 0.9 * len(found):
+        notes.append(f"{origin}: the text before the first comma was read as the name, the rest as the description.")
+        parts = {id_: row.name.partition(", ") for id_, row in found.items()}
+        return {id_: Attributes(tidy(name), tidy(gloss)) for id_, (name, _, gloss) in parts.items()}
+    return found
 
 
 def unescape(text: str) -> str:
-    """Freebase's backslash escapes, with line ends as spaces. A text that was cut short may end in half of one."""
-    return re.sub(r'\\([nrt"\\])', lambda match: ESCAPES[match[1]], text).removesuffix("\\").strip()
-
-
-def _columns(row: list[str]) -> list[int | None]:
-    keys = [tables.key(cell) for cell in row]
-    return [next((keys.index(name) for name in names if name in keys), None) for names in NAMES]
-
-
-def _is_header(row: list[str]) -> bool:
-    return 4 - _columns(row).count(None) >= 2 or tables.key(row[0]) == "id"
-
-
-def _first_of_each(name: str, rows: list[tuple[str, Text]], notes: list[str]) -> dict[str, Text]:
-    texts = dict(reversed(rows))
-    if differing := list(dict.fromkeys(id_ for id_, text in rows if texts[id_] != text)):
-        several = counted(len(differing), "id")
-        notes.append(f"{name}: kept the first of several different rows for {several}: {quoted(differing, 3)}.")
-    return texts
+    """Backslash escapes, with line ends as spaces. A text that was cut short may end in half of one."""
+    plain = re.sub(r"""\\([nrt"'|\\])""", lambda match: ESCAPES.get(match[1], match[1]), text)
+    return plain.removesuffix("\\").strip()
