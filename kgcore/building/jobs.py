@@ -1,28 +1,38 @@
-"""A build as a background process. All that is known of it lies in files, so it outlives any page."""
+"""A build as a background process. All that is known of it lies in files, so it outlives any page.
+
+Each request is a job of its own, in a folder under the workspace's `job/`. A workspace's jobs run one at a time.
+"""
 
 import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from kgcore.building.build import build, start
+from kgcore.building.plan import plan
 from kgcore.building.request import Request
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.files import write_whole
-from kgcore.progress import Step
+from kgcore.progress import Progress, Step
+from kgcore.signals.registry import SIGNALS
+from kgcore.signals.signal import Unavailable, digest
 from kgcore.storage.graphs import open_graph
 from kgcore.storage.store import Store
 
 REPORT_SECONDS = 0.3
 START_SECONDS = 30
 REQUEST = TypeAdapter(Request)
+# Windows's own values, which `subprocess` names only there.
+CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW = 0x200, 0x8000000
 
 
 class Status(BaseModel):
@@ -32,6 +42,8 @@ class Status(BaseModel):
     curve: list[tuple[float, float]] = []
     """(epoch, validation MRR)"""
     message: str = ""
+    can_skip: list[str] = []
+    """The signals whose encoder could not be had. Without them the build can finish."""
 
     @property
     def active(self) -> bool:
@@ -42,61 +54,92 @@ class _Cancelled(BaseException):
     pass
 
 
-@dataclass(frozen=True)
-class Job:
-    folder: Path
+def start_job(workspace: Path, graph: Graph, request: Request) -> "Job":
+    """Save the graph and the request, so that the job can be resumed without its source, and run it.
 
-    def _file(self, name: str) -> Path:
-        return self.folder / "job" / name
-
-    def start(self, graph: Graph, request: Request) -> None:
-        """Save the graph and the request, so that the job can be resumed without its source."""
-        store = Store(self.folder)
+    A request that is already there is not made twice: its job carries on.
+    """
+    store = Store(workspace)
+    if not store.manifest_path.exists():
+        plan(graph, request, {})  # A wrong option is reported before any folder is made.
         with store.writing():
             start(store, graph, request)
-            write_whole(self._file("request.json"), REQUEST.dump_json(request))
-        self.resume()
+    manifest = store.manifest()
+    if manifest.graph.fingerprint != graph.fingerprint:
+        raise UserError(f"{workspace.name} holds another graph. Choose another name.")
+    plan(graph, request, manifest.models)
+    job = Job(workspace, workspace / "job" / digest(REQUEST.dump_python(request, mode="json")))
+    if not job.status().active:
+        job.save(request)
+        job.resume()
+    return job
+
+
+def jobs_of(workspace: Path) -> list["Job"]:
+    """In the order in which they were asked for."""
+    requests = sorted(workspace.glob("job/**/request.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [Job(workspace, path.parent) for path in requests]
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: Path
+    folder: Path
+
+    def request(self) -> Request:
+        try:
+            return REQUEST.validate_json((self.folder / "request.json").read_bytes())
+        except (OSError, ValidationError):
+            raise UserError("What this build was asked to do can no longer be read. Ask for it again.") from None
+
+    def save(self, request: Request) -> None:
+        write_whole(self.folder / "request.json", REQUEST.dump_json(request))
 
     def resume(self) -> None:
-        self._file("cancel").unlink(missing_ok=True)
+        if self.status().active:
+            return
+        (self.folder / "cancel").unlink(missing_ok=True)
         self._report(Status(state="starting"))
         # The child finds this copy of kgcore, whether or not it is installed.
         path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
-        with self._file("log.txt").open("wb") as log:
+        with (self.folder / "log.txt").open("wb") as log:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(self.folder.resolve())],
+                [sys.executable, "-P", "-m", __name__, str(self.workspace.resolve()), str(self.folder.resolve())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 env=os.environ | {"PYTHONPATH": path},
-                start_new_session=True,
+                **_detached(sys.platform),
             )
+
+    def resume_without(self, signals: list[str]) -> None:
+        request = self.request()
+        self.save(replace(request, signals=[name for name in request.signals or () if name not in signals]))
+        self.resume()
 
     def cancel(self) -> None:
         """The build stops at its next step, and keeps its checkpoints."""
-        self._file("cancel").touch()
+        (self.folder / "cancel").touch()
 
-    def status(self) -> Status | None:
+    def discard(self) -> None:
+        """Forget a request that is not running. What it has built stays in the workspace."""
+        if not self.status().active:
+            for name in ("request.json", "status.json", "cancel", "log.txt"):
+                (self.folder / name).unlink(missing_ok=True)
+
+    def status(self) -> Status:
         if self._read() is None:
-            return None
+            return Status(state="stopped")
         # The process holds this lock for as long as it lives, however it ends.
         try:
-            with FileLock(self._file("alive"), timeout=0):
-                status, age = self._read(), time.time() - self._file("status.json").stat().st_mtime
+            with FileLock(self.folder / "alive", timeout=0):
+                status = self._read() or Status(state="stopped")
+                age = time.time() - (self.folder / "status.json").stat().st_mtime
         except (Timeout, OSError):
-            return self._read()
-        if status and (status.state == "running" or (status.state == "starting" and age > START_SECONDS)):
+            return self._read() or Status(state="running")
+        if status.state == "running" or (status.state == "starting" and age > START_SECONDS):
             return status.model_copy(update={"state": "stopped"})
         return status
-
-    def _read(self) -> Status | None:
-        try:
-            return Status.model_validate_json(self._file("status.json").read_bytes())
-        except (OSError, ValidationError):
-            return None
-
-    def _report(self, status: Status) -> None:
-        write_whole(self._file("status.json"), status.model_dump_json().encode())
 
     def run(self) -> None:
         status, reported = Status(state="running"), 0.0
@@ -109,22 +152,55 @@ class Job:
                 status.stage, status.share = step.stage, step.done / step.total if step.total else None
                 self._report(status)
                 reported = time.monotonic()
-                if self._file("cancel").exists():
+                if (self.folder / "cancel").exists():
                     raise _Cancelled
 
-        with FileLock(self._file("alive"), timeout=2):
+        with FileLock(self.folder / "alive", timeout=2):
             try:
                 self._report(status)
-                store = Store(self.folder)
-                request = REQUEST.validate_json(self._file("request.json").read_bytes())
-                build(open_graph(store, store.manifest().graph), self.folder, request, progress)
+                with self._turn(progress):
+                    store = Store(self.workspace)
+                    build(open_graph(store, store.manifest().graph), self.workspace, self.request(), progress)
                 status.state = "done"
             except _Cancelled:
                 status.state = "cancelled"
+            except Unavailable as error:
+                status.state, status.message = "failed", str(error)
+                status.can_skip = [name for name in self.request().signals or () if SIGNALS[name].reads_descriptions]
             except UserError as error:
                 status.state, status.message = "failed", str(error)
             self._report(status)
 
+    @contextmanager
+    def _turn(self, progress: Progress) -> Iterator[None]:
+        """Wait until no other job of the workspace runs."""
+        turn = FileLock(self.workspace / "job" / "turn", timeout=REPORT_SECONDS)
+        while True:
+            with suppress(Timeout):
+                turn.acquire()
+                break
+            progress(Step("Waiting for the other build of this workspace"))
+        try:
+            yield
+        finally:
+            turn.release()
+
+    def _read(self) -> Status | None:
+        try:
+            return Status.model_validate_json((self.folder / "status.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def _report(self, status: Status) -> None:
+        write_whole(self.folder / "status.json", status.model_dump_json().encode())
+
+
+def _detached(platform: str) -> dict[str, Any]:
+    """What keeps a build alive when the app's terminal is closed, or gets Ctrl-C."""
+    if platform == "win32":
+        return {"creationflags": CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW}
+    return {"start_new_session": True}
+
 
 if __name__ == "__main__":
-    Job(Path(sys.argv[1])).run()
+    Job(Path(sys.argv[1]), Path(sys.argv[2])).run()

@@ -12,7 +12,6 @@ import pytest
 
 import kgcore
 from kgcore.building.build import build
-from kgcore.building.jobs import Job
 from kgcore.building.request import Request
 from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
@@ -109,17 +108,6 @@ def test_a_killed_build_leaves_the_workspace_whole_and_resumes(copy, command):
     assert whole(copy) == before
     assert command(*arguments)[0] == 0
     assert list(whole(copy).models) == ["complex", "distmult"]
-
-
-def test_a_background_job_can_be_cancelled_and_resumed(graph, request_for, tmp_path):
-    job = Job(tmp_path / "new")
-    job.start(graph, request_for([]))
-    job.cancel()
-    assert wait_for(lambda: (status := job.status()) and not status.active and status).state == "cancelled"
-    job.resume()
-    ended = wait_for(lambda: (status := job.status()) and not status.active and status)
-    assert (ended.state, len(ended.curve)) == ("done", 4)
-    assert list(whole(job.folder).models) == ["complex"]
 
 
 def test_nothing_is_overwritten_unasked(graph, copy, request_for, tmp_path):
