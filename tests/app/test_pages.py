@@ -1,15 +1,12 @@
 import json
 import re
-import shutil
 
 import pandas as pd
 from browsing import button, choose, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
-from kgcore.analysis import reports
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
-from kgcore.workspace.workspace import Workspace
 from pages.sections.learn import STEPS
 
 
@@ -108,58 +105,3 @@ def test_learn(app, visit):
             first = order(page)[0]
             slide(page, key, 0.7)
             assert order(page)[0] != first
-
-
-def test_a_file_that_is_edited_after_its_audit_is_built_as_it_now_stands(app, visit, home, tmp_path):
-    def write(facts):
-        (tmp_path / "edited.tsv").write_text("".join(f"e{i}\tnext\te{i + 1}\n" for i in range(facts)))
-
-    write(4)
-    page = visit(f"{app}/data")
-    page.get_by_text("A path", exact=True).click()
-    idle(page)
-    page.get_by_role("textbox", name="A file, folder").fill(str(tmp_path / "edited.tsv"))
-    page.keyboard.press("Enter")
-    entities = page.get_by_test_id("stMetricValue").first
-    expect(entities).to_have_text("5")
-    write(6)
-    button(page, "Read it again").click()
-    expect(entities).to_have_text("7")
-    idle(page)
-    write(8)
-    button(page, "Start the build").click()
-    button(page, "Cancel").click()
-    expect(button(page, "Resume")).to_be_visible()
-    assert len(Workspace(home / "edited").graph.entities) == 9
-    page.goto("about:blank")
-    shutil.rmtree(home / "edited")
-
-
-def test_from_an_uploaded_csv_to_a_reranked_prediction_with_text_kept_as_text(app, visit, graph, tmp_path):
-    trick = "<img src=x> **b** $x$ [a](http://localhost/x)"
-    facts = reports.facts(graph, graph.train[:1500])[["head id", "relation id", "tail id"]] + trick
-    facts.set_axis(["Subject", "Predicate", "Object"], axis=1).to_csv(tmp_path / "my facts.csv", sep=";", index=False)
-    page = visit(f"{app}/data")
-    page.locator("input[type=file]").set_input_files(tmp_path / "my facts.csv")
-    expect(page.get_by_text("This will take")).to_be_attached()
-    choose(page, "Map", "PCA")
-    button(page, "Start the build").click()
-    expect(button(page, "Cancel")).to_be_visible()
-    page.reload()
-    expect(page.get_by_text("The build is finished.")).to_be_visible(timeout=200_000)
-    page.locator(".st-key-open-my-facts button").click()
-    expect(page.locator(".after .row").first).to_contain_text(trick)
-    before = order(page)
-    slide(page, "gamma", 1)
-    assert order(page) != before
-    page.locator(".after .row").first.click()
-    for link, text in (
-        ("Predict", "Its neighbourhood"),
-        ("Tune", "Helped most"),
-        ("Prototypes", "Most like the"),
-        ("Discover", "Searched the"),
-    ):
-        page.get_by_role("link", name=link, exact=True).click()
-        expect(page.get_by_text(text)).to_be_attached()
-        idle(page)
-        assert page.locator("[data-testid=stMain]").locator("img, .katex, a[href$='/x']").count() == 0

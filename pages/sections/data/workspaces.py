@@ -1,0 +1,128 @@
+"""The list of workspaces, with a card for each build that is running or unfinished."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from kgcore.building.jobs import Job, Status, jobs_of
+from kgcore.errors import UserError
+from kgcore.signals.registry import SIGNALS
+from kgcore.storage.store import Store
+from pages.sections.data.draft import Draft
+from pages.sections.data.messages import tell
+from pages.session import server
+from pages.session.state import switch_workspace
+from pages.widgets import charts
+from pages.widgets.text import say
+
+ENDINGS = {"cancelled": "Cancelled.", "stopped": "The build stopped before its end.", "failed": "The build failed."}
+
+
+def workspace_list() -> None:
+    def listing() -> None:
+        for name, folder in server.workspaces().items():
+            _workspace(name, folder)
+
+    _watching([job for folder in server.workspaces().values() for job in _jobs(folder)], listing)
+
+
+def show_started(draft: Draft, key: str) -> None:
+    """Below the button that started a build, how it is going."""
+    job = draft.started.get(key)
+    if job is None or job not in jobs_of(job.workspace):
+        return
+
+    def feedback() -> None:
+        status, name = job.status(), job.workspace.name
+        if status.active:
+            say(f'Building "{name}". {status.stage}…', "info")
+            st.progress(min(1.0, status.share or 0.0))
+        elif status.state == "done":
+            say(f'"{name}" is ready.', "info")
+            if st.button("Open it", key=f"open_started.{key}"):
+                _open(next(listed for listed, folder in server.workspaces().items() if folder == job.workspace))
+        else:
+            say(f'The build of "{name}" did not finish. Its card in the list of workspaces says why.', "warning")
+
+    _watching([job], feedback)
+
+
+def _watching(jobs: list[Job], show: Callable[[], None]) -> None:
+    """Show something again every second while a job runs, and the whole page when one of them ends."""
+    running = [job for job in jobs if job.status().active]
+
+    @st.fragment(run_every=1 if running else None)
+    def watched() -> None:
+        show()
+        if not all(job.status().active for job in running):
+            st.rerun()
+
+    watched()
+
+
+def _jobs(folder: Path) -> list[Job]:
+    return [] if server.read_only() else jobs_of(folder)
+
+
+def _open(name: str) -> None:
+    switch_workspace(name)
+    st.switch_page("pages/predict.py")
+
+
+def _workspace(name: str, folder: Path) -> None:
+    with st.container(border=True):
+        try:
+            models = Store(folder).manifest().models
+        except UserError as error:
+            say(name, "heading")
+            return say(str(error), "error")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(gap=None):
+                say(name, "heading")
+                say(", ".join(models) or "No model yet.", "quiet")
+            if st.button("Open", key=f"open.{name}", type="primary", disabled=not models):
+                _open(name)
+        statuses = {job: job.status() for job in _jobs(folder)}
+        unfinished = {job: status for job, status in statuses.items() if status.state != "done"}
+        for job, status in unfinished.items():
+            _job_card(job, status, f"{name}.{job.folder.name}")
+        if statuses and not unfinished:
+            say("The build is finished.", "quiet")
+    return None
+
+
+def _job_card(job: Job, status: Status, key: str) -> None:
+    with st.container(border=True, key=f"job.{key}"):
+        say(_described(job))
+        if status.active:
+            _progress(status, key)
+            st.button("Cancel", key=f"cancel.{key}", on_click=job.cancel)
+            return
+        tell(f"{ENDINGS[status.state]} {status.message} Resume carries on from what was saved.", "warning")
+        actions: dict[str, Callable[[], None]] = {"Resume": job.resume}
+        if status.can_skip:
+            skipped = " and ".join(SIGNALS[name].title.lower() for name in status.can_skip)
+            actions[f"Finish without {skipped}"] = lambda: job.resume_without(status.can_skip)
+        with st.container(horizontal=True):
+            for label, action in (actions | {"Discard": job.discard}).items():
+                if st.button(label, key=f"{label}.{key}"):
+                    action()
+                    st.rerun()
+
+
+def _described(job: Job) -> str:
+    try:
+        request = job.request()
+    except UserError as error:
+        return str(error)
+    signals = [SIGNALS[name].title.lower() for name in request.signals or () if name in SIGNALS]
+    return f"{request.name or request.model}, {request.recipe} recipe, with {', '.join(signals) or 'no signals'}"
+
+
+def _progress(status: Status, key: str) -> None:
+    say(f"{status.stage}…", "quiet")
+    st.progress(min(1.0, status.share or 0.0))
+    if status.curve:
+        epochs, values = zip(*status.curve, strict=True)
+        charts.curves({"base": (epochs, values)}, f"curve.{key}", "epoch", "validation MRR", 170)
