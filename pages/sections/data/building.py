@@ -51,7 +51,7 @@ def add_to_workspace(draft: Draft) -> None:
     workspace = session.workspace
     folder, models = workspace.store.folder, workspace.manifest.models
     requests = [job.request() for job in jobs_of(folder)]
-    recipes = {model_name(request, models): request.recipe for request in requests}
+    recipes: dict[str, str | None] = {model_name(request, models): request.recipe for request in requests}
     recipes |= {name: entry.recipe for name, entry in models.items()}
     request = _choose_build(draft, "more", workspace.graph, models=models, recipes=recipes)
     if st.button("Add to this workspace", type="primary"):
