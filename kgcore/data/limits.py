@@ -19,7 +19,8 @@ def check_size(name: str, size: int) -> None:
         raise UserError(f"{name} holds more than the limit of {MAX_UNPACKED_MB:,} MB unpacked. Load a part of it.")
 
 
-def check_expansion(name: str, size: int, packed: int) -> None:
+def check_unpacked(name: str, size: int, packed: int) -> None:
+    check_size(name, size)
     if size > max(SMALL_MB * 2**20, MAX_EXPANSION * packed):
         raise UserError(
             f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size. "

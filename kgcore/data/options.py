@@ -18,6 +18,7 @@ TextRole = Literal["entities", "relations"]
 NumberingRole = Literal["entity_numbers", "relation_numbers"]
 Role = Literal[FactRole, TextRole, NumberingRole]
 FACT_ROLES, TEXT_ROLES, NUMBERING_ROLES, ROLES = map(get_args, (FactRole, TextRole, NumberingRole, Role))
+TRAINING_ROLES: tuple[Role, ...] = ("triples", "train", "links")
 
 # What a column can hold.
 TripleField = Literal["head", "relation", "tail"]

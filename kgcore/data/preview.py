@@ -4,11 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kgcore.data.options import FACT_ROLES, TEXT_ROLES, TRIPLE_FIELDS, Field, Role, TableMapping, TableOptions
+from kgcore.data.options import (
+    FACT_ROLES,
+    TEXT_ROLES,
+    TRAINING_ROLES,
+    TRIPLE_FIELDS,
+    Field,
+    Role,
+    TableMapping,
+    TableOptions,
+)
 from kgcore.data.readers import headers, tables
 from kgcore.data.readers.checks import doubt_about
 from kgcore.data.readers.columns import Columns, FactIds, text_columns
-from kgcore.data.readers.facts import open_facts
+from kgcore.data.readers.facts import FactTable, open_facts
 from kgcore.data.readers.files import File
 from kgcore.data.readers.formats import Reader, format_of
 from kgcore.data.readers.grid import Grid, as_id
@@ -102,11 +111,18 @@ def _preview_facts(grid: Grid, mapping: TableMapping) -> Preview:
         columns = found.better or columns
         doubt = found.reason[0].upper() + found.reason[1:]
         doubt += " The columns below were chosen to fit." if found.better else ""
-    elif mapping.header is None and not body.header and headers.stands_apart(body, [columns[f] for f in table.fields]):
+    elif _may_start_with_header(table):
         doubt = "The first row was read as a fact. If it holds the columns' names, pass --header."
     ends = {as_id(word) for end in ("head", "tail") for word in body.distinct(columns[end])}
     relations = set(body.distinct(columns["relation"])) if "relation" in columns else {mapping.relation}
     return replace(_shown(body, columns), doubt=doubt, ends=FactIds(ends, table.by_index), relations=FactIds(relations))
+
+
+def _may_start_with_header(table: FactTable) -> bool:
+    """In a small held-out table any row may stand apart, so only the training facts raise this doubt."""
+    if table.mapping.role not in TRAINING_ROLES or table.mapping.header is not None or table.grid.header:
+        return False
+    return headers.stands_apart(table.grid, [table.columns[field] for field in table.fields])
 
 
 def _shown(body: Grid, columns: Columns) -> Preview:

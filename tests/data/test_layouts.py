@@ -29,6 +29,8 @@ UNTYPED = {
     "dates beside head and tail": {"g.csv": edges("from,to,head,rel,tail", "2001,2002,{h},{r},{t}")},
     "predicate beside relation": {"g.csv": edges("relation,subject,predicate,object", "RO:1,{h},ex:{r},{t}")},
     "Gephi": {"g.csv": edges("Source,Target,Type,Id,Label,Weight", "{h},{t},Undirected,{i},{r},1")},
+    "Gephi with a typo": {"g.csv": edges("Source,Target,Type,Label", "{h},{t},Directed,{r}").replace("ed,", "d,", 1)},
+    "row numbers as floats": {"train.tsv": PLAIN, "entities.tsv": nodes("Made\ttoday", "{e}\t{E}.0")},
     "a constant type": {"g.csv": edges("from,to,type,label", "{h},{t},edge,{r}")},
     "Chinese": {"g.csv": edges("头实体,尾实体,关系", "{h},{t},{r}")},
     "KGTK": {
@@ -168,8 +170,9 @@ def test_every_layout_is_read_in_any_column_order_and_spelling(write):
         assert sentences(load(write("g.csv", edges(header, row)))) == SENTENCES, header
 
 
-def test_neo4j_ids_are_unique_only_within_their_space(write, facts):
-    graph = load(write("g.csv", ":START_ID(Tree),:END_ID(Plot),:TYPE\n1,1,ON\n2,1,ON\n"))
+@pytest.mark.parametrize("ends", [":START_ID(Tree),:END_ID(Plot)", "Start Id (Tree),:end_id（Plot）"])
+def test_neo4j_ids_are_unique_only_within_their_space(ends, write, facts):
+    graph = load(write("g.csv", f"{ends},:TYPE\n1,1,ON\n2,1,ON\n"))
     assert facts(graph) == [("Tree:1", "ON", "Plot:1"), ("Tree:2", "ON", "Plot:1")]
     assert list(graph.entities.types) == ["Plot", "Tree", "Tree"]
 

@@ -13,9 +13,8 @@ from kgcore.data.readers.layouts import FACT_LAYOUTS, FactLayout, column_key
 
 Columns = dict[Field, int]
 ID_ENDING = re.compile("(index|id|curie|uri|code)$")
+ROW_NUMBER = re.compile(r"\d+(\.\d+)?([eE]\+?\d+)?")
 FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
-# A column of marks has a handful of spellings. More distinct values than this are not looked at.
-SPELLINGS = 50
 
 
 def _relation_keys(words: Iterable[str]) -> list[str]:
@@ -105,17 +104,16 @@ def text_columns(grid: Grid, chosen: Mapping[Field, str], facts: FactIds) -> Col
         guessed["id"] = _joining_column(grid, first, facts)
         if not named and guessed["id"] == guessed.get("name"):
             guessed["name"] = first
-    if "name" in guessed and guessed["name"] != guessed.get("id") and holds_row_numbers(grid, guessed["name"]):
+    if "name" in guessed and guessed["name"] != guessed.get("id") and _holds_row_numbers(grid, guessed["name"]):
         del guessed["name"]
     return {field: column for field, column in guessed.items() if field not in chosen} | _looked_up(grid, chosen)
 
 
-def holds_row_numbers(grid: Grid, column: int) -> bool:
-    """Whether a column counts the rows from 0 or 1, in any order."""
-    if not all(map(str.isdecimal, grid.take(slice(tables.TOP)).texts(column))):
-        return False
-    values = set(grid.texts(column))
-    return any(values == set(map(str, range(start, start + len(grid)))) for start in (0, 1))
+def _holds_row_numbers(grid: Grid, column: int) -> bool:
+    """Whether a column counts the rows from 0 or 1, in any order. A title or a few gaps do not hide that."""
+    numbers = {float(word) for word in grid.distinct(column) if ROW_NUMBER.fullmatch(word)}
+    counting = [number for number in numbers if number <= 1.2 * len(grid)]
+    return len(counting) >= 0.7 * len(grid)
 
 
 def holds_weights(grid: Grid, column: int) -> bool:
@@ -181,9 +179,18 @@ def _best_relation(grid: Grid, candidates: list[int]) -> int | None:
 
 def _may_be_relation(grid: Grid, column: int) -> bool:
     key = column_key(grid.header[column])
-    if key.endswith(layouts.MEASURE_WORDS) or (key in layouts.MARK_WORDS["truth"] and _marks(grid, column, "truth")):
+    if key == "id" or key.endswith(layouts.MEASURE_WORDS):
         return False
-    return not len(grid) or not {value.casefold() for value in grid.distinct(column, SPELLINGS)} <= layouts.EDGE_KINDS
+    if key in layouts.MARK_WORDS["truth"] and _marks(grid, column, "truth"):
+        return False
+    values = _top_values(grid, column)
+    return not len(grid) or 2 * sum(value in layouts.EDGE_KINDS for value in values) < len(values)
+
+
+def _top_values(grid: Grid, column: int) -> list[str]:
+    """The first filled cells of a column, in lower case."""
+    filled = grid.take(grid.values(column) != 0)
+    return [value.casefold() for value in filled.take(slice(tables.TOP)).texts(column)]
 
 
 def _mark_columns(grid: Grid, taken: Collection[int]) -> Columns:
@@ -204,8 +211,8 @@ def _mark_columns(grid: Grid, taken: Collection[int]) -> Columns:
 def _marks(grid: Grid, column: int, field: Field) -> bool:
     """Whether most of a column's filled cells say yes or no. The reader refuses the rest by their lines."""
     spellings = frozenset.union(*layouts.MARK_VALUES[field])
-    values = [value.casefold() for value in grid.take(grid.values(column) != 0).take(slice(tables.TOP)).texts(column)]
-    return bool(values) and sum(value in spellings for value in values) >= 0.9 * len(values)
+    values = _top_values(grid, column)
+    return bool(values) and sum(value in spellings for value in values) >= 0.8 * len(values)
 
 
 def _beside_columns(header: Sequence[str], columns: Columns) -> Columns:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from kgcore.data.options import MARK_FIELDS, TRIPLE_FIELDS, Field, ImportOptions, TableMapping
-from kgcore.data.parts import Attributes, Contents, Facts, fill
+from kgcore.data.parts import ENDS, Attributes, Contents, Facts, fill
 from kgcore.data.readers import headers, tables, texts
 from kgcore.data.readers.checks import AS_LINKS, PICK, doubt_about
 from kgcore.data.readers.columns import Columns, fact_columns, match_layout, named_columns, named_text_columns
@@ -73,6 +73,8 @@ def read_facts(table: FactTable, options: ImportOptions, notes: list[str]) -> Co
     tables.note_unused(grid, used, notes)
 
     contents = _contents(table, options, notes)
+    if entities:
+        texts.note_unjoined(grid.name, entities.keys() - relations.keys(), set(contents.facts.ids(ENDS)), notes)
     fill(contents.entities, entities)
     fill(contents.relations, relations)
     return contents

@@ -58,10 +58,7 @@ class File:
     def stream(self) -> Iterator[IO[bytes]]:
         """Unpacked as it is read."""
         with unpacking(self.name), self.raw() as raw:
-            start = raw.read(16)
-            raw.seek(0)
-            opener = next((opener for mark, opener in COMPRESSIONS.items() if re.match(mark, start)), None)
-            yield opener(raw) if opener else raw
+            yield _unpacked(raw)
 
     def start(self, size: int) -> bytes:
         with self.stream() as stream:
@@ -69,10 +66,11 @@ class File:
 
     def content(self) -> bytes:
         blocks, size = [], 0
-        with self.stream() as stream:
+        with unpacking(self.name), self.raw() as raw:
+            stream = _unpacked(raw)
             while block := stream.read(BLOCK):
                 size += len(block)
-                self.check_unpacked(size)
+                limits.check_unpacked(self.name, size, packed=raw.tell())
                 if size <= KEPT_BYTES:
                     blocks.append(block)
             if size <= KEPT_BYTES:
@@ -84,10 +82,6 @@ class File:
     def text(self, encoding: str | None = None) -> str:
         """With `\\n` for every line end."""
         return decode(self.name, self.content(), encoding).replace("\r\n", "\n").replace("\r", "\n")
-
-    def check_unpacked(self, size: int) -> None:
-        limits.check_size(self.name, size)
-        limits.check_expansion(self.name, size, self.path.stat().st_size)
 
 
 @contextmanager
@@ -106,7 +100,7 @@ def zip_entries(archive: File) -> list[zipfile.ZipInfo]:
     with archive.stream() as stream:
         entries = zipfile.ZipFile(stream).infolist()
     limits.check_files(archive.name, len(entries))
-    archive.check_unpacked(sum(entry.file_size for entry in entries))
+    limits.check_unpacked(archive.name, sum(entry.file_size for entry in entries), archive.path.stat().st_size)
     return entries
 
 
@@ -156,11 +150,17 @@ def _tar_members(archive: File) -> list[File]:
         for count, entry in enumerate(tar, 1):
             size += entry.size
             limits.check_files(archive.name, count)
-            archive.check_unpacked(size)
+            limits.check_unpacked(archive.name, size, archive.path.stat().st_size)
             if entry.isfile():
                 name = entry.name.removeprefix("./")
                 files.append(File(name, archive.path, partial(open_member, entry), name))
     return files
+
+
+def _unpacked(raw: IO[bytes]) -> IO[bytes]:
+    start = raw.read(16)
+    raw.seek(0)
+    return next((opener(raw) for mark, opener in COMPRESSIONS.items() if re.match(mark, start)), raw)
 
 
 def _open_path(path: Path) -> IO[bytes]:

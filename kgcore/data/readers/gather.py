@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from kgcore.data.options import FACT_ROLES, TEXT_ROLES, ImportOptions, Role
+from kgcore.data.options import FACT_ROLES, TEXT_ROLES, TRAINING_ROLES, ImportOptions, Role
 from kgcore.data.parts import ENDS, MIDDLE, Attributes, Contents, Parts, fill
 from kgcore.data.readers.checks import check_held_out, check_one_type
 from kgcore.data.readers.columns import FactIds
@@ -13,7 +13,7 @@ from kgcore.data.readers.files import File
 from kgcore.data.readers.inputs import Input, locate
 from kgcore.data.readers.layouts import FILE_LAYOUTS
 from kgcore.data.readers.numbering import Numbering, read_numbering
-from kgcore.data.readers.texts import read_texts
+from kgcore.data.readers.texts import note_unjoined, read_texts
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
 from kgcore.progress import Progress, Step
@@ -29,7 +29,7 @@ NUMBERED: dict[Role, tuple[slice, str]] = {
 def gather(source: object, options: ImportOptions, progress: Progress) -> Parts:
     notes: list[str] = []
     name, inputs = locate(source, options, notes)
-    if not any(SPLIT_OF.get(each.mapping.role) == "train" for each in inputs):
+    if not any(each.mapping.role in TRAINING_ROLES for each in inputs):
         raise UserError("There are no facts to load. Give a table of triples, of training facts or of links.")
     return _Gathering(Parts(name, notes=notes), inputs, options, progress).run()
 
@@ -94,7 +94,7 @@ class _Gathering:
     def _translate(self, read: dict[Input, Contents], role: Role) -> None:
         """Put ids in place of numbers, if the training facts are written in those of a numbering."""
         columns, usual_name = NUMBERED[role]
-        training = [each for each in read if SPLIT_OF.get(each.mapping.role) == "train"]
+        training = [each for each in read if each.mapping.role in TRAINING_ROLES]
         numbered = next((each for each in training if each.layout.numbered), None)
         listing = next(iter(self._in_roles(role)), None)
         if listing is None:
@@ -149,10 +149,7 @@ class _Gathering:
             notes.append(f"Not used, since {error}")
             return
         fill(self.parts.entities if of_entities else self.parts.relations, found)
-        if unused := sorted(found.keys() - ids):
-            notes.append(
-                f"{given.name}: left out {counted(len(unused), 'id')} that no fact names: {quoted(unused, 3)}."
-            )
+        note_unjoined(given.name, found.keys(), ids, notes)
 
     def _read_text(self, given: Input, ids: set[str]) -> dict[str, Attributes]:
         notes = self.parts.notes

@@ -23,12 +23,12 @@ def take_literals(
 ) -> tuple[Grid, dict[str, Attributes]]:
     """The rows that link two entities, and the text that the other rows give."""
     heads, relations, tails = (grid.column(columns[field]) for field in ("head", "relation", "tail"))
-    captioned = np.isin(relations, [code for code, word in enumerate(grid.words) if word in KINDS])
+    captioned = np.isin(relations, [code for code, word in enumerate(grid.words) if word.lower() in KINDS])
     captions = Captions(grid.name)
     for head, relation, tail in zip(heads[captioned], relations[captioned], tails[captioned], strict=True):
         string = STRING.fullmatch(grid.words[tail])
         text = unescape(string[1] or string[3] or "") if string else grid.words[tail]
-        captions.add(as_id(grid.words[head]), KINDS[grid.words[relation]], text, string[2] if string else None)
+        captions.add(as_id(grid.words[head]), KINDS[grid.words[relation].lower()], text, string[2] if string else None)
 
     numbered = any(map(NUMBER.fullmatch, grid.distinct(columns["head"])))
     patterns = [STRING, DATE_OR_PLACE] if numbered else [STRING, DATE_OR_PLACE, QUANTITY]

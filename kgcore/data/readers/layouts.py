@@ -4,6 +4,7 @@ Column names are written as `column_key` gives them: in lower case, without spac
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -87,7 +88,7 @@ TEXT_WORDS: dict[Field, tuple[str, ...]] = {
     ),
     "name": ("name", "label", "title", "symbol", "名称"),
     "description": ("description", "desc", "definition", "text", "comment", "gloss", "abstract", "summary", "描述"),
-    "type": (":label", "type", "kind", "category", "class", "类型"),
+    "type": (":label", "type", "kind", "category", "class", "labels", "类型"),
     "synonyms": ("synonyms", "synonym", "aliases", "alias", "altlabel", "altlabels", "别名"),
 }
 TEXT_STEMS = ("", "entity", "relation", "node")
@@ -108,24 +109,28 @@ MARK_VALUES: dict[Field, tuple[frozenset[str], frozenset[str]]] = {  # (it holds
 # A column with such a name is never the relation, and nor is one that holds only Gephi's kinds of edge.
 WEIGHT_WORDS = ("weight", "score", "confidence", "probability")
 MEASURE_WORDS = (*WEIGHT_WORDS, "count", "value", "rating", "date", "time", "year")
-EDGE_KINDS = frozenset({"", "directed", "undirected", "mixed"})
+EDGE_KINDS = frozenset({"directed", "undirected", "mixed"})
 
-NEO4J_FIELD = re.compile(r".*:(ID|START_ID|END_ID|LABEL|TYPE)(?:\((.*)\))?(?:\{.*\})?")
+# After a name, only in capitals: `rdfs:label` is no field of Neo4j's. An id space marks one even without its colon.
+NEO4J_FIELD = re.compile(
+    r"(?:.+:(?=[A-Z]{2})|:|(?=(?i:start|end).*\())(?i:(ID|START[_ ]ID|END[_ ]ID|LABEL|TYPE)) ?(?:\((.*)\))?(?:\{.*\})?"
+)
 NEO4J_PROPERTY_TYPE = re.compile(r":(string|int|long|float|double|boolean|date|datetime)(\[\])?$")
 APOC_FIELDS = {"_id": ":id", "_labels": ":label", "_start": ":startid", "_end": ":endid", "_type": ":type"}
 
 
 def column_key(name: str) -> str:
     """A column's name without case, spaces or punctuation. Neo4j's own fields keep their colon."""
+    name = unicodedata.normalize("NFKC", name)
     if match := NEO4J_FIELD.fullmatch(name):
-        return ":" + match[1].lower().replace("_", "")
+        return ":" + re.sub("[_ ]", "", match[1].lower())
     plain = re.sub(r"[\W_]+", "", NEO4J_PROPERTY_TYPE.sub("", tidy(name)).casefold())
-    return APOC_FIELDS.get(name) or plain or name
+    return APOC_FIELDS.get(name.lower()) or plain or name
 
 
 def id_space(name: str) -> str:
     """`Firm` in Neo4j's `:START_ID(Firm)`, within which the column's ids are unique."""
-    match = NEO4J_FIELD.fullmatch(name)
+    match = NEO4J_FIELD.fullmatch(unicodedata.normalize("NFKC", name))
     return (match[2] or "") if match else ""
 
 

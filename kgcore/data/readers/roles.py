@@ -5,7 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from kgcore.data.options import FACT_ROLES, NUMBERING_ROLES, TEXT_ROLES, Role, TableMapping, TableOptions
+from kgcore.data.options import (
+    FACT_ROLES,
+    NUMBERING_ROLES,
+    TEXT_ROLES,
+    TRAINING_ROLES,
+    Role,
+    TableMapping,
+    TableOptions,
+)
 from kgcore.data.readers import tables
 from kgcore.data.readers.columns import fact_columns, holds_weights, match_layout, named_columns, named_text_columns
 from kgcore.data.readers.decoding import WrongEncoding
@@ -22,7 +30,6 @@ from kgcore.errors import UserError
 SHARD = re.compile(r"(?P<set>.*?)[-_.]?(\bpart[-_.]?\d+.*|\d+-of-(?P<total>\d+).*)")
 NUMBERED_PARQUET = re.compile(r"(?P<set>|.*[-_.])\d+")
 SAMPLE_ROWS = 2000
-TRAINING = ("triples", "train", "links")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +87,7 @@ def guess_roles(files: list[File], options: TableOptions, by_file_name: bool = T
 
 def one_reading(where: str, candidates: list[Candidate], options: TableOptions, notes: list[str]) -> list[Candidate]:
     """The candidates to read where nobody is there to choose. Refuses a source that could be read in two ways."""
-    training = [each for each in candidates if each.role in TRAINING]
+    training = [each for each in candidates if each.role in TRAINING_ROLES]
     if options.sheet is not None:
         training = [each for each in training if each.sheet in (None, options.sheet)]
     training = [each for each in training if not each.by_look] or training
@@ -91,7 +98,7 @@ def one_reading(where: str, candidates: list[Candidate], options: TableOptions, 
         raise _no_facts(where, candidates)
     # Whether two columns are links, and of what relation, is for the user to say.
     training = [replace(each, role="triples") if each.role == "links" else each for each in training]
-    used = training + [each for each in candidates if each.role not in (None, *TRAINING)]
+    used = training + [each for each in candidates if each.role not in (None, *TRAINING_ROLES)]
     _check_one_table(where, training, candidates)
     for role in ("valid", "test"):
         _check_one_table(where, [each for each in used if each.role == role], candidates)

@@ -1,7 +1,7 @@
 """Names, descriptions, types and synonyms from a table of entities or relations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from kgcore.data.options import Field, TableMapping
 from kgcore.data.parts import Attributes
@@ -16,7 +16,7 @@ from kgcore.errors import UserError
 
 ESCAPES = {"n": " ", "r": " ", "t": " "}
 # Neo4j lists a node's labels as A;B or :A:B, and KGX its categories as A|B. The first is the type.
-TYPE_LISTS = {":label": "[;:]", "category": r"\|"}
+TYPE_LISTS = {":label": "[;:]", "labels": "[;:|]", "category": r"\|"}
 
 
 def read_texts(
@@ -64,6 +64,11 @@ def rows_as_attributes(
             grid.name, ((id_, row.type) for id_, row in rows if row.type and row.name != first[id_].name), known
         )
     return _first_of_each(grid.name, rows, notes)
+
+
+def note_unjoined(origin: str, described: Set[str], used: Set[str], notes: list[str]) -> None:
+    if unused := sorted(described - used):
+        notes.append(f"{origin}: left out {counted(len(unused), 'id')} that no fact names: {quoted(unused, 3)}.")
 
 
 def space_of(grid: Grid, column: int) -> str:

@@ -92,6 +92,9 @@ class _Editor:
                 return self._without_columns(grid)
             with top_row:
                 shown = self._first_row(grid)
+            if not shown.rows:
+                say("It holds no rows of data.", "quiet")
+                return self.mapping
             return self._columns(grid, shown)
         except WrongEncoding as error:
             tell(str(error), "error")
