@@ -18,8 +18,11 @@ import numpy as np
 import pandas as pd
 
 import kgcore
+from benchmarks.families import families
 
 COLUMNS = ["head", "relation", "tail"]
+FAMILIES = "families"
+FOUNDERS = 200
 GRAPHS = (
     "grail/wn18rr-v1",
     "grail/nell-v2",
@@ -29,9 +32,10 @@ GRAPHS = (
     "grail/nell-v1",
     "grail/fb237-v2",
     "codex-s",
+    FAMILIES,
 )
 # Those that record every true fact, so that a suggestion which is in no split is false.
-COMPLETE = ("umls", "families")
+COMPLETE = ("umls", FAMILIES)
 SUGGESTIONS = 200
 QUERIES_AT_ONCE = 100
 
@@ -111,16 +115,22 @@ def main() -> None:
     options = parser.parse_args()
     settings = dict(pair.split("=", 1) for pair in options.set)
     print("| Graph | `evaluate` says | On the hidden facts |\n|---|---|---|")
-    for name in options.graphs:
+    for name in (name for name in options.graphs if name != FAMILIES):
         given = read(options.data / name, "train", "valid")
         with tempfile.TemporaryDirectory() as folder:
             lab = build(given, Path(folder), settings)
             said = lab.evaluate()["mrr"]
             found = hidden_fact_mrr(lab, given, read(options.data / name, "test"))
-        print(
-            f"| {name} | {said['base']:.3f} → {said['reranked']:.3f} | {found.base:.3f} → {found.reranked:.3f} |",
-            flush=True,
-        )
+        figures = f"{said['base']:.3f} → {said['reranked']:.3f} | {found.base:.3f} → {found.reranked:.3f}"
+        print(f"| {name} | {figures} |", flush=True)
+    print(f"\n| Complete graph | Hidden | Discover's first {SUGGESTIONS}: stated | True |\n|---|---|---|---|")
+    for name in (name for name in options.graphs if name in COMPLETE):
+        facts = families(FOUNDERS, seed=1) if name == FAMILIES else read(options.data / name, "train", "valid", "test")
+        for share in (0.1, 0):
+            given, hidden = hide(facts, share)
+            with tempfile.TemporaryDirectory() as folder:
+                stated, true = stated_and_true(build(given, Path(folder), settings), hidden)
+            print(f"| {name} | {share:.0%} | {stated:.3f} | {true:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -124,6 +124,34 @@ def test_an_unknown_name_gets_a_suggestion(lab, graph, query):
         lab.predict(head=graph.entities.names[0] + "x", relation=query["relation"])
 
 
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda lab, query: lab.predict(**query, candidates=[]), "allows no answer"),
+        (lambda lab, query: lab.predict(**query, types=[]), "allows no answer"),
+        (lambda lab, query: lab.predict(**query, weigths={}), "'weigths': there is no such argument"),
+        (lambda lab, query: lab.predict(**query, weights=[1]), "'weights'"),
+        (lambda lab, query: lab.predict(**query, top=-1), "'top'"),
+        (lambda lab, query: lab.predict(head=query["head"], relation=None), "'relation'"),
+        (lambda lab, query: lab.predict_many(None), "'queries'"),
+        (lambda lab, query: lab.discover(searched="all"), "'searched'"),
+        (lambda lab, query: lab.review("a", "b", "c", "maybe"), "'decision'"),
+        (lambda lab, query: kgcore.open(None), "'workspace'"),
+        (lambda lab, query: kgcore.load(3.5), "'source'"),
+        (lambda lab, query: kgcore.build(lab.graph, None), "'out'"),
+        (lambda lab, query: kgcore.build(lab.graph, "w", epochs=3), "no option called 'epochs'"),
+        (lambda lab, query: kgcore.build(lab.graph, "w", seed=-1), "seed"),
+        (lambda lab, query: kgcore.build(lab.graph, "w", settings=None), "settings"),
+        (lambda lab, query: kgcore.build(lab.graph, "w", split_seed=1), "used as it is"),
+    ],
+)
+def test_a_wrong_argument_is_a_user_error_that_names_it(lab, query, call, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(kgcore.UserError, match=cause):
+        call(lab, query)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_target_relation_is_all_that_the_metrics_follow(graph, tmp_path):
     frame = reports.facts(graph, graph.train)[["head id", "relation id", "tail id"]].set_axis(
         ["head", "relation", "tail"], axis=1

@@ -23,8 +23,12 @@ from kgcore.signals.signal import Arrays
 
 TOP_K = 10
 ENTITIES = 20_000
-FEWEST_FACTS = 30
-RIDGE = 0.5
+# Queries that are likelier to lack an answer are drawn more often, but any can be.
+LEAST_PROMISE = 0.1
+# Without this many held-out facts that are this sure, a weak model cannot be told from an incomplete graph.
+FEWEST_SURE = 20
+SURE = 0.8
+RIDGE = 0.05
 BINS = 10
 
 
@@ -39,37 +43,48 @@ class Outcomes:
     """How many queries each stands for, in the sample that knows of the splits up to this one. 0 outside it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """P(labelled) = recorded × P(true), and P(true) = sigmoid(features · coefficients)."""
+
+    coefficients: np.ndarray
+    recorded: float
+
+
 def calibrate(reranker: Reranker, weights: Weights, most: int, progress: Progress = silent) -> Arrays:
     """Coefficients for a fact outside `train` and for one outside `all` splits, and each split's reliability.
 
-    Only the second reads test, and no reported figure comes from it. Empty where too little is held out.
-    About `most` queries are scored of those with a held-out answer in each split, and of all the others.
+    Only the second reads test, and no reported figure comes from it. Each is absent where it cannot be
+    estimated. About `most` queries are scored of those with a held-out answer in each split, and of all the others.
     """
     graph = reranker.base.graph
-    if len(graph.answerable_rows("valid")) < FEWEST_FACTS:
+    if len(graph.answerable_rows("valid")) < FEWEST_SURE:
         return {}
-    seen = outcomes(reranker, weights, most, progress)
+    queries, stands_for = _sample(reranker, most)
+    if not len(queries):
+        return {}
+    seen = outcomes(reranker, weights, queries, stands_for, progress)
     valid, test = seen.held_out["valid"], seen.held_out["test"]
-    if valid[seen.weights["valid"] > 0].sum() < FEWEST_FACTS:
-        return {}
-    coefficients, recorded = fit_positive_unlabelled(seen.features, valid, seen.weights["valid"])
-    arrays = {"train": coefficients}
-    # Only a held-out fact can be seen to be true, so that is the event which is checked.
-    stated = recorded * sigmoid(seen.features @ coefficients)
-    for split, happened in seen.held_out.items():
-        if size := len(graph.evaluation_triples(split)):
-            scaled = stated * size / len(graph.evaluation_triples("valid"))
-            arrays[f"reliability.{split}"] = reliability(scaled, happened, seen.weights[split] * seen.is_first)
-    coefficients, recorded = fit_positive_unlabelled(seen.features, valid | test, seen.weights["test"])
-    # Not being held out either makes a fact less likely, by Bayes' rule.
-    coefficients[-1] += np.log1p(-recorded)
-    return arrays | {"all": coefficients}
+    arrays = {}
+    if fitted := fit_positive_unlabelled(seen.features, valid, seen.weights["valid"]):
+        arrays["train"] = fitted.coefficients
+        # Only a held-out fact can be seen to be true, so that is the event which is checked.
+        stated = fitted.recorded * sigmoid(seen.features @ fitted.coefficients)
+        for split, happened in seen.held_out.items():
+            if size := len(graph.evaluation_triples(split)):
+                scaled = (stated * size / len(graph.evaluation_triples("valid"))).clip(max=1)
+                arrays[f"reliability.{split}"] = reliability(scaled, happened, seen.weights[split] * seen.is_first)
+    if fitted := fit_positive_unlabelled(seen.features, valid | test, seen.weights["test"]):
+        # Not being held out either makes a fact less likely, by Bayes' rule.
+        arrays["all"] = np.append(fitted.coefficients[:-1], fitted.coefficients[-1] + np.log1p(-fitted.recorded))
+    return arrays
 
 
-def outcomes(reranker: Reranker, weights: Weights, most: int, progress: Progress) -> Outcomes:
+def outcomes(
+    reranker: Reranker, weights: Weights, queries: Ints, stands_for: dict[Split, np.ndarray], progress: Progress
+) -> Outcomes:
     """Only train is filtered, as for a user's own query. Held-out facts are read only to mark the outcome."""
     base = reranker.base
-    queries, stands_for = _sample(reranker, most)
     valid = reranker.known("valid")
     known = reranker.known("test")
 
@@ -107,7 +122,7 @@ def _sample(reranker: Reranker, most: int) -> tuple[Ints, dict[Split, np.ndarray
     queries = queries[measured]
     ids = query_ids(queries)
     lot = scrambled(ids) / LOTS
-    promise = priors[measured] + np.mean(priors)
+    promise = priors[measured] + LEAST_PROMISE
     rate = most * promise / promise.sum()
     stands_for: dict[Split, np.ndarray] = {}
     for split in ("valid", "test"):
@@ -124,11 +139,13 @@ def _measured_relations(graph: Graph) -> Ints:
     return np.array([graph.target, graph.inverse(graph.target)])
 
 
-def fit_positive_unlabelled(features: Floats, labelled: Mask, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """The likeliest coefficients and share `recorded`, if P(labelled) = recorded × sigmoid(features · coefficients)."""
+def fit_positive_unlabelled(features: Floats, labelled: Mask, weights: np.ndarray) -> Fit | None:
+    """By maximum likelihood, or None where too few candidates are sure enough to show the recorded share."""
     from scipy.optimize import minimize
 
     used = weights > 0
+    if labelled[used].sum() < FEWEST_SURE:
+        return None
     weights = weights[used] / weights[used & labelled].mean()
     labelled = labelled[used]
     varying = features[used, :-1].astype(np.float64)
@@ -150,8 +167,10 @@ def fit_positive_unlabelled(features: Floats, labelled: Mask, weights: np.ndarra
     rising = [(0.01, None)] * GAP_FEATURES
     bounds = [*rising, *[(None, None)] * (standard.shape[1] - GAP_FEATURES), (-7, 7)]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B").x
+    if (sigmoid(standard[labelled] @ fitted[:-1]) > SURE).sum() < FEWEST_SURE:
+        return None
     slopes = fitted[:-2] / deviation
-    return np.append(slopes, fitted[-2] - slopes @ mean), float(sigmoid(fitted[-1]))
+    return Fit(np.append(slopes, fitted[-2] - slopes @ mean), float(sigmoid(fitted[-1])))
 
 
 def reliability(stated: np.ndarray, happened: Mask, weights: np.ndarray) -> np.ndarray:

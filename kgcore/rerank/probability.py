@@ -1,6 +1,6 @@
 """The probability that a fact is true.
 
-Its log-odds are those of the query's best candidate, which follow from `query_features`, less a falling function of
+Its log-odds are those of the query's best candidate, which follow from `summarise_query`, less a falling function of
 how far the candidate lies behind that one. So it follows the ranking, and can be low for every candidate of a query
 that lacks nothing. `calibration.py` fits it.
 """
@@ -17,9 +17,9 @@ from kgcore.signals.scores import QueryScores
 from kgcore.signals.signal import Base
 
 MEANING = "how likely the fact is to be true, allowing for the query to have no missing answer at all."
-# Differences of logarithms beyond this say no more.
-WIDEST = 15.0
 GAP_FEATURES = 2
+# Finite, since a query may have no other candidate.
+LEFT_OUT = -1e20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +30,15 @@ class QuerySummary:
 
 
 def summarise_query(base: Base, roles: Roles, scored: QueryScores, weights: Mapping[str, float]) -> QuerySummary:
-    """`scored` is filtered by train alone, allows every candidate, and has at least one."""
+    """`scored` is filtered by train alone, and allows every candidate."""
     entity, relation, known = scored.query.entity, scored.query.relation, scored.query.filtered
     scores = scored.scores(weights)
-    scores[known] = -np.inf
+    scores[known] = LEFT_OUT
     best = int(scores.argmax())
     logits = scores / np.float32(base.temperature)
     base_logits = scored.base / np.float32(base.temperature)
     known_logits = base_logits[known]
-    base_logits[known] = -np.inf
+    base_logits[known] = LEFT_OUT
 
     share = min(float(logits[best] - log_sum_exp(logits)), -1e-4)
     base_total = log_sum_exp(base_logits)

@@ -23,8 +23,9 @@ TABLE_NUMBERS = 160_000_000
 # The N3 weights that validation picks among, as multiples of the recipe's.
 PENALTY_FACTORS = (1, 0.25, 2)
 FEWEST_FACTS_TO_PICK = 100
-# The share of a run's epochs that the final view trains on for.
+# The final view trains on for this share of a run's epochs, at this share of its learning rate.
 CONTINUED = 0.25
+CONTINUED_RATE = 0.5
 
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
@@ -83,7 +84,12 @@ def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[Train
 def continued(settings: TrainingConfig, checks: Sequence[ValidationPoint]) -> TrainingConfig:
     """For training on from a run's vectors, once its held-out facts have joined train."""
     ran = checks[-1].epoch if checks else settings.epochs
-    return settings.model_copy(update={"epochs": math.ceil(CONTINUED * ran), "minutes": CONTINUED * settings.minutes})
+    shorter = {
+        "epochs": math.ceil(CONTINUED * ran),
+        "minutes": CONTINUED * settings.minutes,
+        "learning_rate": CONTINUED_RATE * settings.learning_rate,
+    }
+    return settings.model_copy(update=shorter)
 
 
 def best_trial(

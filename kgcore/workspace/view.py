@@ -28,6 +28,8 @@ from kgcore.signals.signal import Arrays, Base, Signal, SignalState
 from kgcore.storage.manifest import RERANKED, ModelEntry, SignalEntry
 from kgcore.storage.store import StoredArtifacts
 
+TOO_FEW_SURE = "too few held-out facts were predicted surely enough to tell how complete this graph is."
+
 
 def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> Base:
     arrays = artifacts.store.get(entry.vectors)
@@ -150,10 +152,8 @@ class View:
         needed = {SIGNAL_OF[key] for key, value in self.reranker.values(self.tuned, query.relation).items() if value}
         signals = self.tuned.signals() - (needed - scoring)
         coefficients = self.saved.get(calibration_key(signals, "train" if self._is_example(query) else "all"))
-        if coefficients is None or self.reranker.absent:
-            lacking = signals != self.tuned.signals() or self.reranker.absent
-            why = "this ranking lacks a signal" if lacking else "too few held-out facts were found to estimate one from"
-            return f"No probability is given: {why}."
+        if coefficients is None:
+            return f"No probability is given: {TOO_FEW_SURE}"
         if scored not in self._summaries:
             self._summaries[scored] = self._summary(scored, scoring)
         return Odds(self._summaries[scored], coefficients, self.entry.unit)
@@ -169,6 +169,8 @@ class View:
         ordering = [key for key, weight in WEIGHTS.items() if weight.side in (None, self.graph.side(query.relation))]
         if not self.entry.calibrated:
             return "this model has not been calibrated. Build the workspace again to do that."
+        if self.reranker.absent:
+            return "this ranking lacks a signal that it was estimated with."
         if any(tuned.get(key, 0) != given.get(key, 0) for key in ordering):
             return "it holds for the tuned weights only."
         if query.descriptions:

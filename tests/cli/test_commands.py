@@ -96,6 +96,11 @@ def test_a_new_query_with_no_network_goes_without_text_and_says_so(tmp_path):
         (("build", "demo", "--out", "w", "--set", "epoch=3"), "no such setting"),
         (("build", "demo", "--out", "w", "--set", "text.k=3"), "without that signal"),
         (("build", "demo", "--out", "w", "--device", "tpu"), "not available"),
+        (("predict", "demo", "--queries", "q.csv", "--answer", "Michigan"), "--queries alone"),
+        (("predict", "demo", *QUERY, "--weight=mu=1", "--weight=mu=0"), "more than once"),
+        (("presets", "demo", "--file", "weights.json"), "--save"),
+        (("build", "demo", "--out", "w", "--set", "dimensions=1000000000"), "less than or equal"),
+        (("build", "demo", "--out", "w", "--map", "tsne"), "'umap' or 'pca'"),
         (("reproduce", "text-9"), "no table called"),
     ],
 )
@@ -104,6 +109,19 @@ def test_a_mistake_gives_one_message_and_writes_nothing(command, tmp_path, monke
     code, shown, said = command(*arguments)
     assert (code, shown, list(tmp_path.iterdir())) == (1, "", [])
     assert cause in said.partition("Error: ")[2]
+
+
+@pytest.mark.parametrize("repeated", [("--head", "Michigan"), ("--model=complex", "--model=transe")])
+def test_an_option_with_one_value_is_refused_twice(command, repeated):
+    code, shown, said = command("predict", "demo", *QUERY, *repeated)
+    assert (code, shown, "more than once" in said) == (2, "", True)
+
+
+def test_the_answer_that_was_asked_about_is_written_too(command, built, graph, tmp_path):
+    query = ("--head", graph.entities.ids[0], "--relation", graph.relations.ids[0])
+    last = json.loads(command("predict", built, *query, "--top=50", "--json")[1])["candidates"][-1]
+    assert command("predict", built, *query, "--answer", last["id"], "--out", tmp_path / "p.csv")[0] == 0
+    assert pd.read_csv(tmp_path / "p.csv")["id"].tolist()[10:] == [last["id"]]
 
 
 def test_reproduce_runs_a_table_and_resumes(command, source, tmp_path):

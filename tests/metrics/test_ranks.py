@@ -7,7 +7,7 @@ from small import graph_of
 
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
-from kgcore.metrics.ranks import filtered_ranks, rank, top
+from kgcore.metrics.ranks import filtered_ranks, rank, ranks_of, top
 from kgcore.metrics.summary import estimate, paired_gain, query_ids, sample_queries, summarise
 
 NONE = np.empty(0, np.int64)
@@ -81,3 +81,12 @@ def test_a_sample_keeps_whole_queries(graph):
     sample = query_ids(sample_queries(rows, 40))
     assert len(set(sample)) == 40
     assert len(sample) == np.isin(query_ids(rows), sample).sum()
+
+
+@given(
+    st.lists(st.sampled_from([-np.inf, 0, 1, 2, 3]), min_size=1, max_size=12), st.sets(st.integers(0, 11)), st.data()
+)
+def test_ranks_of_several_are_the_rank_of_each(values, known, data):
+    scores, filtered = np.array(values, np.float32), np.array(sorted(i for i in known if i < len(values)), np.int64)
+    entities = np.array(data.draw(st.lists(st.integers(0, len(values) - 1))), np.int64)
+    assert ranks_of(scores, entities, filtered).tolist() == [rank(scores, entity, filtered) for entity in entities]

@@ -9,10 +9,13 @@ from kgcore.building.build import build
 from kgcore.data.graph import Labels
 from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.progress import silent
-from kgcore.signals.evidence import network, paths
+from kgcore.signals.evidence import network, paths, training
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.examples import Examples
+from kgcore.signals.evidence.fitting import shortlists
 from kgcore.signals.evidence.mentions import FIRST, IN_NAME, LATER, find_mentions
 from kgcore.signals.evidence.neighbourhood import constant_rule_evidence
+from kgcore.signals.evidence.prior import read_prior
 from kgcore.signals.evidence.reasons import USED
 from kgcore.workspace.workspace import Workspace
 
@@ -87,6 +90,49 @@ def test_a_validation_query_is_scored_by_the_network_that_never_saw_it(model):
     )
     assert np.array_equal(evidence.log_probability(*row[0, :2], features), own)
     assert not np.allclose(own, other)
+
+
+def test_a_folds_network_never_saw_its_own_queries(model):
+    """Other answers for one fold's queries change every network but that fold's."""
+    evidence, graph = model.reranker.signals["evidence"], model.graph
+    examples = Examples.of(shortlists(evidence, graph.directed(graph.valid), "valid", silent), evidence.settings.k)
+    changed = examples.features.copy()
+    in_first = fold_of(query_ids(examples.queries), 2) == 0
+    known = [examples.names.index(name) for name in read_prior().names if name in examples.names]
+    changed[np.ix_(in_first, [0], known)] = 0
+    # The features that the prior lacks are standardised on all queries, which no answer enters.
+    one, other = (
+        training.fit(read_prior(), each, relations=12, settings=evidence.settings, seed=0, progress=silent)["first"]
+        for each in (examples, replace(examples, features=changed))
+    )
+    assert [np.array_equal(one[fold], other[fold]) for fold in (0, 1)] == [True, False]
+
+
+def test_each_feature_holds_what_its_name_says(model):
+    graph, base = model.graph, model.reranker.base
+    entity, relation, _ = graph.valid[0].tolist()
+    scored = model.score_query(entity, relation)
+    (found,) = model.reranker.signals["evidence"].extractor.extract([scored.query], [scored.base], 300)
+    order, facts = found.order, graph.train[graph.train[:, 1] == relation]
+    linked = graph.adjacency().toarray()
+    reverse = base.embeddings.scores(order, np.full(len(order), graph.inverse(relation)))[:, entity]
+    expected = {
+        "base.score": scored.base[order] / base.temperature,
+        "reverse.score": reverse / base.temperature,
+        "count.degree": np.log(graph.degrees[order].clip(min=1)),
+        "count.as_answer": np.log1p(np.bincount(facts[:, 2], minlength=300)[order]),
+        "count.as_query": np.log1p(np.bincount(facts[:, 0], minlength=300)[order]),
+        "count.own_degree": np.log(graph.degrees[entity]),
+        "count.itself": order == entity,
+        "count.facts": np.log(len(facts)),
+        "path.linked": np.log1p(1e4) * linked[entity, order] * (order != entity),
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(found.column(name), values, atol=1e-3, err_msg=name)
+    assert (found.column("path.best") >= found.column("path.second")).all()
+    kinds = [found.column(f"path.{kind}") for kind in ("one_step", "two_steps", "longer", "text_link", "through_text")]
+    assert np.array_equal(found.column("path.best"), np.max(kinds, axis=0))
+    assert set(found.names) - set(read_prior().names) == {"base.score", "reverse.score"}
 
 
 def test_evidence_finds_nothing_in_facts_that_are_noise(graph, request_for, tmp_path):

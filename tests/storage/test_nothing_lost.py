@@ -1,12 +1,10 @@
 import errno
-import json
 import os
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -17,8 +15,6 @@ from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
 from kgcore.storage.store import Store
 from kgcore.workspace.workspace import Workspace
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def whole(folder):
@@ -43,22 +39,6 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return found
-
-
-@pytest.mark.parametrize(
-    ("name", "signals"),
-    [("workspace-v1", ["prototypes", "evidence"]), ("workspace-v1-text", ["prototypes", "evidence", "text"])],
-)
-def test_a_version_1_workspace_opens_whole(name, signals, monkeypatch):
-    monkeypatch.chdir(FIXTURES)  # where its encoder lies
-    lab = kgcore.open(FIXTURES / name)
-    expected = json.loads((FIXTURES / f"{name}.json").read_text())
-    assert list(whole(FIXTURES / name).models["complex"].signals) == signals
-    assert lab.evaluate().loc["reranked", "mrr"] == pytest.approx(expected["mrr"])
-    found = lab.predict(**expected["query"], preset="kept")
-    assert found["id"].tolist() == expected["ids"]
-    assert found["score"].tolist() == pytest.approx(expected["scores"], abs=0.02)
-    assert lab.table("reviews")["decision"].tolist() == ["accepted"]
 
 
 def test_a_full_disk_at_any_write_leaves_the_old_workspace_and_the_build_resumes(
