@@ -102,6 +102,8 @@ def test_a_link_table_keeps_its_first_row_beside_a_table_of_nodes(page):
     upload(page, **{"near.csv": "x0,x4\nx1,x5\nx2,x5\n", "nodes.csv": nodes("id,name,type", "x{E},{e},{type}")})
     expect(sentences(page)).to_contain_text("apple near slope.")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text("5")
+    button(page, "Start over").click()
+    expect(page.get_by_text("near.csv")).to_have_count(0)
 
 
 def test_a_file_that_is_edited_after_its_audit_is_built_as_it_now_stands(page, home, tmp_path):

@@ -41,6 +41,7 @@ def new_workspace(draft: Draft) -> None:
             # The files may have been edited since their audit.
             draft.started["new"] = start_job(folder, chosen.load(), request)
             chosen.keep(folder / "source")
+        st.rerun()  # so that the page's heading offers the new workspace
     show_started(draft, "new")
 
 

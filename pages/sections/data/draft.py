@@ -103,6 +103,10 @@ def current_draft() -> Draft:
     return cast(Draft, st.session_state.setdefault("data.draft", Draft()))
 
 
+def start_over() -> None:
+    st.session_state["data.draft"] = Draft(upload_round=current_draft().upload_round + 1)
+
+
 def stamp(path: str | Path) -> tuple[int, int] | None:
     """Changes whenever the file does."""
     try:

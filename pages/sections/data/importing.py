@@ -12,7 +12,7 @@ from kgcore.data.options import FACT_ROLES, ImportMapping, ImportOptions, save_m
 from kgcore.data.preview import suggest
 from kgcore.errors import UserError
 from kgcore.files import user_path, write_whole
-from pages.sections.data.draft import Draft, ask, stamp
+from pages.sections.data.draft import Draft, ask, stamp, start_over
 from pages.sections.data.editor import edit_tables
 from pages.widgets.text import say
 
@@ -113,6 +113,9 @@ def _uploads(draft: Draft) -> Import | None:
                 with st.container(width="content"):
                     say(name, "quiet")
                 st.button("Remove", key=f"data.remove{number}", on_click=draft.remove, args=(name,), type="tertiary")
+        if draft.uploads:
+            st.space("stretch")
+            st.button("Start over", on_click=start_over, help="Forget these files and every choice made for them.")
     # A mapping may name any file of this machine.
     if mapping := next((name for name, path in draft.uploads.items() if is_mapping_file(path)), None):
         raise UserError(f'{mapping} is a saved mapping. Remove it and give it under "{PATH}", or upload its tables.')
