@@ -23,6 +23,7 @@ from pages.sections.data.workspaces import show_started
 from pages.session.state import current
 from pages.widgets.text import say
 
+MAPS = {"umap": "UMAP", "pca": "PCA"}
 RECIPES = {"fast": "Fast", "best": "Best: slower and stronger", "paper": "As in the papers"}
 
 
@@ -70,18 +71,11 @@ def _choose_build(
     with st.container(horizontal=True):
         model = _choose("Score function", store, f"{key}.function", functions)
         recipe = _choose("Recipe", store, f"{key}.recipe", RECIPES)
-        usual = [name for name in signals if SIGNALS[name].is_default("fast", MODELS[model])]
-        chosen = ask(
-            st.multiselect,
-            "Signals",
-            store,
-            f"{key}.signals",
-            usual,
-            options=list(signals),
-            format_func=signals.get,
-            width=460,
-        )
-        method = _choose("Map", store, f"{key}.map", {"umap": "UMAP", "pca": "PCA"})
+        method = _choose("Map", store, f"{key}.map", MAPS)
+    usual = [name for name in signals if SIGNALS[name].is_default("fast", MODELS[model])]
+    chosen = ask(
+        st.multiselect, "Signals", store, f"{key}.signals", usual, options=list(signals), format_func=signals.get
+    )
     # Another recipe of a model that is there goes beside it, so nothing is ever replaced from here.
     name = None if recipes.get(model, recipe) == recipe else f"{model}-{recipe}"
     request = Request.checked(model=model, name=name, recipe=recipe, signals=chosen, map=method)

@@ -1,11 +1,13 @@
 """The list of workspaces, with a card for each build that is running or unfinished."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
-from kgcore.building.jobs import Job, Status, jobs_of
+from kgcore.building.jobs import Job, Status, jobs_of, start_job
+from kgcore.building.request import Request
 from kgcore.errors import UserError
 from kgcore.signals.registry import SIGNALS
 from kgcore.storage.store import Store
@@ -87,9 +89,26 @@ def _workspace(name: str, folder: Path) -> None:
         unfinished = {job: status for job, status in statuses.items() if status.state != "done"}
         for job, status in unfinished.items():
             _job_card(job, status, f"{name}.{job.folder.name}")
-        if statuses and not unfinished:
+        if server.read_only():
+            return None
+        covered = {_model_of(job) for job in unfinished}
+        lacking = {model: entry.lacks() for model, entry in models.items() if entry.lacks() and model not in covered}
+        for model, lacks in lacking.items():
+            _lacking_card(name, model, lacks)
+        if statuses and not unfinished and not lacking:
             say("The build is finished.", "quiet")
     return None
+
+
+def _lacking_card(name: str, model: str, lacks: list[str]) -> None:
+    """A model that no job will finish: its build ran elsewhere, or went on without a download."""
+    with st.container(border=True):
+        say(model)
+        tell(" ".join(lacks), "warning")
+        if st.button("Resume", key=f"finish.{name}.{model}"):
+            workspace = server.open_workspace(name)
+            start_job(workspace.store.folder, workspace.graph, Request(name=model))
+            st.rerun()
 
 
 def _job_card(job: Job, status: Status, key: str) -> None:
@@ -111,13 +130,19 @@ def _job_card(job: Job, status: Status, key: str) -> None:
                     st.rerun()
 
 
+def _model_of(job: Job) -> str | None:
+    with suppress(UserError):
+        return job.request().name or job.request().model
+    return None
+
+
 def _described(job: Job) -> str:
     try:
         request = job.request()
     except UserError as error:
         return str(error)
     signals = [SIGNALS[name].title.lower() for name in request.signals or () if name in SIGNALS]
-    return f"{request.name or request.model}, {request.recipe} recipe, with {', '.join(signals) or 'no signals'}"
+    return ", ".join(filter(None, [_model_of(job), request.recipe and f"{request.recipe} recipe", *signals]))
 
 
 def _progress(status: Status, key: str) -> None:
