@@ -164,7 +164,7 @@ def test_a_graph_that_cannot_be_split_still_predicts(tmp_path):
     star = pd.DataFrame({"head": "hub", "relation": "has", "tail": [f"leaf {i}" for i in range(12)]})
     lab = kgcore.build(star, tmp_path, map="pca", settings={"epochs": 2})
     assert len(lab.predict(tail="leaf 0", relation="has")) == 10
-    assert lab.workspace.model().tuned.shared["mu"] == 1
+    assert lab.workspace.model().tuned.shared["mu"] == 0.7
     with pytest.raises(kgcore.UserError, match="holds out no test facts"):
         lab.evaluate()
 

@@ -27,7 +27,7 @@ ENTITIES = 20_000
 LEAST_PROMISE = 0.1
 # Without this many held-out facts that are this sure, a weak model cannot be told from an incomplete graph.
 FEWEST_SURE = 20
-SURE = 0.8
+SURE = 2 / 3
 RIDGE = 0.05
 BINS = 10
 

@@ -68,7 +68,7 @@ class Evidence(Signal):
     summary = "Lifts candidates that paths, similar facts and descriptions point to."
     settings_type = EvidenceSettings
     slow_to_fit = True
-    weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2), default=1),)
+    weights = (Weight("mu", "μ", "Graph evidence", (0, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.4, 2), default=0.7),)
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         super().__init__(base, settings, state, artifacts)

@@ -19,7 +19,7 @@ HIDDEN = (96, 48)
 RELATION_DIMENSIONS = 12
 BATCH = 48
 FEWEST_STEPS = 60
-FULL_RATE_QUERIES = 20_000
+FULL_RATE_QUERIES = 3000
 # Guessing costs about 5 for each of a query's answers.
 DIVERGED_LOSS = 1e3
 # A step reads the first rivals of a shortlist and a sample of the rest.
