@@ -89,6 +89,11 @@ TYPED = {
         "a_edges.tsv": edges("id\tsubject\tpredicate\tobject", "e{i}\tX:{H}\tbiolink:{r}\tX:{T}"),
         "a_nodes.tsv": nodes("id\tcategory\tname", "X:{E}\t{type}|thing\t{e}"),
     },
+    "KGX from two origins": {
+        "a_edges.tsv": edges("subject\tpredicate\tobject", "X:{H}\t{r}\tX:{T}").rpartition("X:0")[0],
+        "b_edges.tsv": "subject\tpredicate\tobject\nX:0\tshades\tX:3\n",
+        "a_nodes.tsv": nodes("id\tcategory\tname", "X:{E}\t{type}\t{e}"),
+    },
     "KGX as JSON": {
         "g.json": json.dumps(
             {
@@ -259,6 +264,7 @@ def test_an_ordinary_graph_of_any_shape_raises_no_doubt():
         ({"train.csv": "1,r,2\n", "nodes.csv": "id,name,type\n1,Oak,tree\n1,Yard,plot\n"}, "--ids-per-type"),
         ({"train.del": "0\t0\t9\n", "entity_ids.del": "0\ta\n"}, "train.del, line 1: 9 is not in entity_ids.del"),
         ({"a-00000-of-00003.parquet": parquet(FACTS), "a-00002-of-00003.parquet": parquet(FACTS)}, "2 of 3 shards"),
+        ({"old_triples.tsv": PLAIN, "new_triples.tsv": PLAIN}, "more than one triples file"),
         ({"g.json": '{"a": 1,\n}'}, "g.json, line 2: not JSON"),
     ],
 )

@@ -1,7 +1,9 @@
 import io
+import os
 import subprocess
 import sys
 import tarfile
+import threading
 import zipfile
 
 import pandas as pd
@@ -211,6 +213,13 @@ def test_relation_names_are_readable_and_distinct():
         "_": "_",
     }
     assert relation_names(list(names)) == list(names.values())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such pipes.")
+def test_a_pipe_is_read_once(tmp_path, facts):
+    os.mkfifo(pipe := tmp_path / "piped")
+    threading.Thread(target=pipe.write_text, args=("a\tr\tb\n",), daemon=True).start()
+    assert facts(load(pipe)) == [("a", "r", "b")]
 
 
 def test_the_demo_loads_without_heavy_libraries():

@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import os
 import re
 import tarfile
 import zipfile
@@ -10,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -43,6 +45,9 @@ class File:
     @classmethod
     def at(cls, path: str | Path, name: str | None = None) -> "File":
         found = user_path(path)
+        if os.path.exists(found) and found.is_fifo():  # noqa: PTH110 (it never raises)
+            piped = cache(found.read_bytes)  # a pipe, as of `<(zcat …)`, can be read only once
+            return cls(name or found.name, found, lambda: io.BytesIO(piped()))
         return cls(name or found.name, found, partial(_open_path, found))
 
     @property

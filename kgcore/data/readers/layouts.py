@@ -161,17 +161,19 @@ UNUSED = FileLayout(None, ("readme", "license", "licence", "changelog", "entity2
 FILE_LAYOUTS = (
     UNUSED,
     FileLayout("denied", DENIED, DENIED),
-    FileLayout("train", TRAIN, TRAIN),
-    FileLayout("valid", VALID, VALID),
-    FileLayout("test", TEST, TEST),
-    FileLayout("triples", ("triples", "facts", "edges", "relationships"), ("triples", "edges", "edge")),
     # LibKGE and RotatE
     FileLayout("entity_numbers", ("entity_ids.del",), columns=NUMBER_THEN_ID, numbered=True),
     FileLayout("relation_numbers", ("relation_ids.del",), columns=NUMBER_THEN_ID, numbered=True),
     FileLayout("entity_numbers", ("entities.dict",), columns=NUMBER_THEN_ID),
     FileLayout("relation_numbers", ("relations.dict",), columns=NUMBER_THEN_ID),
-    FileLayout("entities", ("entities", "nodes"), ("nodes",)),
+    # Most others
+    FileLayout("entities", ("entities", "nodes"), ("entities", "nodes")),
+    FileLayout("train", TRAIN, TRAIN),
+    FileLayout("valid", VALID, VALID),
+    FileLayout("test", TEST, TEST),
+    FileLayout("triples", ("triples", "facts", "edges", "relationships"), ("triples", "edges")),
     FileLayout("relations", ("relations", "relation_glossary")),  # the second is DRKG's
+    # LibKGE's text
     FileLayout("entities", ("entity_strings",), columns=ID_THEN_NAME),
     FileLayout("relations", ("relation_strings",), columns=ID_THEN_NAME),
     # OpenKE

@@ -102,9 +102,9 @@ def one_reading(where: str, candidates: list[Candidate], options: TableOptions, 
     _check_one_table(where, training, candidates)
     for role in ("valid", "test"):
         _check_one_table(where, [each for each in used if each.role == role], candidates)
-    if len(used) > 1 and any(each.by_look for each in used):
-        roles = "; ".join(f"{each.name} as {each.role}" for each in used[:10])
-        notes.append(f"Read {roles}.")
+    if len(training) > 1 or (len(used) > 1 and any(each.by_look for each in used)):
+        roles = {each.role: [other for other in used if other.role == each.role] for each in used}
+        notes.append(f"Read {'; '.join(f'{_listed(group)} as {role}' for role, group in roles.items())}.")
     names = {each.name for each in used}
     if unused := [each for each in candidates if each.name not in names]:
         notes.append(f"Not used from {where}: {_listed(unused)}.")
@@ -243,9 +243,9 @@ def _check_one_table(where: str, group: list[Candidate], candidates: list[Candid
     sets = {each.shard_set for each in group}
     if len(sets) == 1 and None not in sets:
         return _check_shards(where, group)
-    in_parts = all(each.several or (each.role == "triples" and not each.by_look and not each.sheet) for each in group)
-    distinct = len({each.file.stem.lower() for each in group}) == len(group)
-    if len(group) < 2 or (in_parts and (distinct or group[0].several)):
+    stems = {each.file.stem.lower() for each in group}
+    by_origin = len(stems) == len(group) and all(stem.endswith("edges") for stem in stems)
+    if len(group) < 2 or by_origin or all(each.several for each in group):
         return None
     if all(each.sheet and each.file is group[0].file for each in group):
         chosen_sheet(group[0].file, None, [each.sheet for each in group if each.sheet], [])
