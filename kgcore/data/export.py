@@ -2,12 +2,15 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
 from kgcore.data.options import TRIPLE_FIELDS, TableOptions
+from kgcore.data.readers.decoding import WrongEncoding
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 
@@ -68,7 +71,8 @@ def read_queries(
     from kgcore.data.readers.headers import facts_body
 
     table = File.at(source) if isinstance(source, str | Path) else source
-    grid = facts_body(tables.read_grid(table, options, []), options.header, (), [])
+    with _in_utf8():
+        grid = facts_body(tables.read_grid(table, options, []), options.header, (), [])
     if not len(grid):
         raise UserError(f"{grid.name} holds no queries. Give rows of head, relation and tail, with ? for the unknown.")
     # Under a header, a file that only asks for tails needs no tail column.
@@ -96,9 +100,20 @@ def read_names(path: str | Path) -> list[str]:
     """The lines of a list of candidates."""
     from kgcore.data.readers.files import File
 
-    if not (names := [line for line in File.at(path).text().split("\n") if line.strip()]):
+    with _in_utf8():
+        lines = File.at(path).text().split("\n")
+    if not (names := [line for line in lines if line.strip()]):
         raise UserError(f"{path} lists no candidates. Give one id or name a line.")
     return names
+
+
+@contextmanager
+def _in_utf8() -> Iterator[None]:
+    """The commands that read queries and candidates have no option for an encoding."""
+    try:
+        yield
+    except WrongEncoding as error:
+        raise UserError(f"{error.where}. Save the file as UTF-8.") from None
 
 
 def _as_text(value: Any) -> Any:

@@ -99,3 +99,8 @@ def test_queries_become_directed_relations(text, queries, write, graph):
 def test_a_wrong_query_names_its_line(row, message, write, graph):
     with pytest.raises(UserError, match=f"q.csv, line 2: .*{message}"):
         read_queries(write("q.csv", f"ann,knows,?\n{row}\n"), graph)
+
+
+def test_queries_in_another_encoding_are_refused_without_naming_an_option(write, graph):
+    with pytest.raises(UserError, match=r"q.csv, line 2: not UTF-8 text. Save the file as UTF-8.$"):
+        read_queries(write("q.csv", "ann,knows,?\nZoë,knows,?\n".encode("cp1252")), graph)

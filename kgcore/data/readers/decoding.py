@@ -13,10 +13,11 @@ SAMPLE_BYTES = 20_000
 
 
 class WrongEncoding(UserError):
-    """`likely` is the encoding that the message suggests, if any."""
+    """`likely` is the encoding that `advice` suggests, if any."""
 
-    def __init__(self, message: str, likely: str | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, where: str, advice: str, likely: str | None = None) -> None:
+        super().__init__(where + advice)
+        self.where = where
         self.likely = likely
 
 
@@ -42,16 +43,18 @@ def _refusal(name: str, data: bytes, position: int, encoding: str | None) -> Wro
     as_utf8 = sample.decode(errors="replace")
     if encoding is None and len(re.findall("[^\0-\x7f\ufffd]", as_utf8)) > 2 * as_utf8.count("\ufffd"):
         return WrongEncoding(
-            f"{where}, though the rest is: {_line_at(data, position, 'utf-8')}. Retype this line and save the file as "
-            "UTF-8. To pass --encoding would garble the other lines."
+            where,
+            f", though the rest is: {_line_at(data, position, 'utf-8')}. Retype this line and save the file as "
+            "UTF-8. To pass --encoding would garble the other lines.",
         )
     likely = _likely_encodings(sample)
     likely = [name for name in likely if codecs.lookup(name).name != encoding]
     if not likely:
-        return WrongEncoding(f"{where}. Save it as UTF-8 text or, if you know how it was saved, pass --encoding.")
+        return WrongEncoding(where, ". Save it as UTF-8 text or, if you know how it was saved, pass --encoding.")
     others = f"try {' or '.join(likely[1:3])}, or " if likely[1:] else ""
     return WrongEncoding(
-        f"{where}. As {likely[0]} it reads {_line_at(data, position, likely[0])}. "
+        where,
+        f". As {likely[0]} it reads {_line_at(data, position, likely[0])}. "
         f"If that is right, pass --encoding {likely[0]}. If not, {others}save the file as UTF-8.",
         likely[0],
     )
