@@ -59,10 +59,8 @@ def text(workspace: Workspace) -> Iterator[Row]:
         np.random.default_rng(0).permutation(model.results("test").rows)[:TEXT_ROWS],
     )
     assert isinstance(signal, TextSignal)
-    batch_scores = [model.score_query(entity, relation, "test", answer) for entity, relation, answer in rows.tolist()]
-    lists = [
-        scored.signal_scores["lambda"].given(answer) for scored, answer in zip(batch_scores, rows[:, 2], strict=True)
-    ]
+    batch = [model.score_query(entity, relation, "test", answer) for entity, relation, answer in rows.tolist()]
+    lists = [scored.signal_scores["lambda"].given(answer) for scored, answer in zip(batch, rows[:, 2], strict=True)]
     pairs = [
         signal.pair(row[0], row[1], int(c), {})
         for row, own in zip(rows.tolist(), lists, strict=True)
@@ -87,9 +85,7 @@ def text(workspace: Workspace) -> Iterator[Row]:
 
     def hits(scores: np.ndarray) -> float:
         right = 0
-        for scored, own, values, answer in zip(
-            batch_scores, lists, scores.reshape(len(rows), -1), rows[:, 2], strict=True
-        ):
+        for scored, own, values, answer in zip(batch, lists, scores.reshape(len(rows), -1), rows[:, 2], strict=True):
             read = QueryScores(
                 scored.query,
                 scored.base,

@@ -162,7 +162,8 @@ class Lab:
     @_checked
     def review(self, head: Name, relation: Name, tail: Name, decision: Decision | None) -> None:
         """Record a fact as "accepted" or "rejected", or with None take the decision back."""
-        entities, relations = self.graph.entities, self.graph.relations
+        entities = self.graph.entities
+        relations = self.graph.relations
         fact = (
             entities.ids[resolve(entities, head)],
             relations.ids[resolve(relations, relation, "relation")],

@@ -92,7 +92,8 @@ def _suggest(
         remarks.update(f"The search went without the {name} signal. {why}" for name, why in scored.missing.items())
         if isinstance(odds, str):
             remarks.add(odds)
-            strengths, probabilities = log_softmax(scores)[best], [None] * len(best)
+            strengths = log_softmax(scores)[best]
+            probabilities = [None] * len(best)
         else:
             strengths = odds.of(prediction.scores[best])
             probabilities = sigmoid(strengths).tolist()

@@ -64,7 +64,8 @@ def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
     """Each row's group under one of `BREAKDOWNS`."""
     if by not in BREAKDOWNS:
         raise UserError(f"There is no breakdown by {by!r}. Choose from: {', '.join(BREAKDOWNS)}.")
-    count, relations = len(graph.relations), graph.undirected(rows[:, 1])
+    count = len(graph.relations)
+    relations = graph.undirected(rows[:, 1])
     if by == "relation":
         return pd.Categorical(np.array(graph.relations.distinct_names, object)[relations])
     if by == "link":
@@ -87,10 +88,12 @@ def groups(graph: Graph, rows: np.ndarray, by: str) -> pd.Categorical:
 
 
 def breakdown(graph: Graph, results: Results, by: str, metric: str = "mrr") -> pd.DataFrame:
-    grouped, table = groups(graph, results.rows, by), []
+    grouped = groups(graph, results.rows, by)
+    table = []
     for code in np.unique(grouped.codes):
         own = grouped.codes == code
-        before, after = results.ranks[BASE][own], results.ranks[RERANKED][own]
+        before = results.ranks[BASE][own]
+        after = results.ranks[RERANKED][own]
         gain = paired_gain(after, before, query_ids(results.rows[own]), metric)
         means = {BASE: credit(before, metric).mean(), RERANKED: credit(after, metric).mean()}
         table.append(

@@ -1,4 +1,4 @@
-"""The tuning bench: held-out figures under any weights, fast enough to follow a slider."""
+"""Held-out figures under any weights, fast enough to follow a slider."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,9 @@ class TuningSet:
     """One relation's rows of a split, or with None every relation's."""
 
     def __init__(self, model: Model, relation: int | None, split: Split) -> None:
-        self.model, self.relation, self.split = model, relation, split
+        self.model = model
+        self.relation = relation
+        self.split = split
         graph = model.graph
 
         def in_scope(rows: Ints) -> Ints:
@@ -75,10 +77,12 @@ class TuningSet:
     def auto_tuned(self, weights: Weights, tuner: Tuner) -> Weights:
         """Edits to `weights`: all of them anew, or for one relation its own with the shared ones held."""
         assert self.split == "valid"
-        graph, rows = self.model.graph, sample_queries(self._all, TUNING_QUERIES)
+        graph = self.model.graph
+        rows = sample_queries(self._all, TUNING_QUERIES)
         pooled: Sequence[RankMargins] = list(rank_margins(self.model.reranker, rows, "valid", POOL))
         if self.relation is None:
             return tune(graph, rows, pooled, self.model.entry.signals, tuner)
-        id_, own = graph.relations.ids[self.relation], [b for b in blocks(self.model.entry.signals) if b[0].side]
+        id_ = graph.relations.ids[self.relation]
+        own = [b for b in blocks(self.model.entry.signals) if b[0].side]
         tuned = tune(graph, rows, pooled, self.model.entry.signals, tuner, held=weights).of(id_)
         return Weights(relations={id_: {w.key: tuned.get(w.key, 0) for block in own for w in block}})

@@ -16,7 +16,8 @@ SETTINGS = {"dimensions": 80, "text.pairs": 26_000}
 
 
 def rebuild(folder: Path) -> None:
-    graph, stages = demo_graph(), [""]
+    graph = demo_graph()
+    stages = [""]
 
     def progress(step: Step) -> None:
         if step.stage != stages[-1]:

@@ -63,7 +63,8 @@ def aligned(graph: Graph, model: str, vectors: Vectors) -> tuple[Graph, Embeddin
         )
     ids = [str(id_) for id_ in vectors.entity_ids]
     if extra := [id_ for id_ in dict.fromkeys(ids) if id_ not in graph.entities.position]:
-        old, blank = graph.entities, [""] * len(extra)
+        old = graph.entities
+        blank = [""] * len(extra)
         graph = replace(
             graph,
             entities=Labels(
@@ -109,11 +110,10 @@ def from_pykeen(
 ) -> tuple[Graph, str, Vectors]:
     import pandas as pd
 
-    model, training = result.model.eval(), result.training
-    kind, norm = (
-        type(model).__name__,
-        (getattr(model.interaction, "p", None), getattr(model.interaction, "power_norm", None)),
-    )
+    model = result.model.eval()
+    training = result.training
+    kind = type(model).__name__
+    norm = (getattr(model.interaction, "p", None), getattr(model.interaction, "power_norm", None))
     names = {"TransE": "transe-l1" if norm[0] == 1 else "transe" if norm[1] else "transe-l2", "TransH": "transh-free"}
     name = (names | {"ComplEx": "complex", "DistMult": "distmult"}).get(kind)
     if name is None or norm[0] not in (None, 2, 1 if kind == "TransE" else 2):

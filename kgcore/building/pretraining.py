@@ -118,7 +118,8 @@ def _held_out_anywhere(data: Path) -> set[tuple[str, str, str]]:
 
 
 def _by_id(graph: Graph, facts: Ints) -> list[tuple[str, str, str]]:
-    entities, relations = graph.entities.ids, graph.relations.ids
+    entities = graph.entities.ids
+    relations = graph.relations.ids
     return [(entities[head], relations[relation], entities[tail]) for head, relation, tail in facts.tolist()]
 
 

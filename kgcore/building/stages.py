@@ -21,7 +21,7 @@ from kgcore.rerank.temperature import fit_temperature
 from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Base, FitContext, Settings, Signal, SignalState, Unavailable, digest
-from kgcore.storage.manifest import FinalEntry, Manifest, ModelEntry, Pending, SignalEntry
+from kgcore.storage.manifest import FinalEntry, Manifest, MapMethod, ModelEntry, Pending, SignalEntry
 from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.training import recipes
 from kgcore.training.settings import TrainingConfig, ValidationPoint
@@ -49,48 +49,44 @@ class ModelBuilder:
     def run(self, brought: Embeddings | None, publish_early: bool) -> Manifest:
         """The manifest with the finished model. With `publish_early`, what is ready can be explored meanwhile."""
         plan = self.plan
-        with self._timed("base"):
-            saved = self._new_entry(brought) if plan.trials else self.manifest.models[plan.name]
-        self.entry = saved
-        self.base = open_base(saved, self.graph, self.artifacts, self.device)
-        for name in plan.kept:
-            self.signals[name] = open_signal(name, saved.signals[name], self.base, self.artifacts)
-        waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
-        self._update(
-            tuner=plan.tuner,
-            sample=plan.sample,
-            notes=(),
-            pending=Pending(signals=waiting, map=plan.map, final=plan.final),
-        )
-
-        measured = saved.results is not None and (saved.tuner, saved.sample, [*saved.signals]) == (
-            plan.tuner,
-            plan.sample,
-            plan.kept,
-        )
+        self._begin(brought)
         for name, settings in plan.signals.items():
             if publish_early and SIGNALS[name].slow_to_fit:
-                if not measured:
-                    self._measure()
-                    measured = True
+                self._measure()
                 self.store.publish(self._with_entry())
             with self._timed(name):
                 self._fit(name, settings)
-            measured = measured and name not in self.signals
-        if not measured:
-            self._measure()
+        self._measure()
         if not self.entry.calibrated:
             self._calibrate()
         self._finish_final_view()
         if plan.map is not None:
             if publish_early:
                 self.store.publish(self._with_entry())
-            with self._timed("map"):
-                arrays = fit_map(self.base, plan.map, plan.seed, self.progress)
-            self._update(map=self.store.put(arrays), map_method=plan.map)
+            self._draw_map(plan.map)
         unfitted = self._pending.signals
         self._update(pending=Pending(signals=unfitted, why=self._pending.why) if unfitted else None)
         return self._with_entry()
+
+    def _begin(self, brought: Embeddings | None) -> None:
+        """Train the base or open it, open the signals that stay, and note all that is still to do."""
+        plan = self.plan
+        with self._timed("base"):
+            saved = self._new_entry(brought) if plan.trials else self.manifest.models[plan.name]
+        self.base = open_base(saved, self.graph, self.artifacts, self.device)
+        for name in plan.kept:
+            self.signals[name] = open_signal(name, saved.signals[name], self.base, self.artifacts)
+        same_tuning = saved.tuner == plan.tuner and saved.sample == plan.sample
+        self.measured = saved.results is not None and same_tuning and list(saved.signals) == plan.kept
+        waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
+        pending = Pending(signals=waiting, map=plan.map, final=plan.final)
+        self.entry = saved
+        self._update(tuner=plan.tuner, sample=plan.sample, notes=(), pending=pending)
+
+    def _draw_map(self, method: MapMethod) -> None:
+        with self._timed("map"):
+            arrays = fit_map(self.base, method, self.plan.seed, self.progress)
+        self._update(map=self.store.put(arrays), map_method=method)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
@@ -133,7 +129,9 @@ class ModelBuilder:
         if brought is None:
             training, model, checks = recipes.best_trial(plan.trials, partial(self._trained, self.graph, plan.function))
         else:
-            training, model, checks = None, brought, ()
+            training = None
+            model = brought
+            checks = ()
         return ModelEntry(
             function=plan.function,
             recipe=plan.recipe if brought is None else "imported",
@@ -181,6 +179,7 @@ class ModelBuilder:
                 if name in self.entry.signals or name in self.plan.required:
                     raise
                 return self._update_pending(why=str(error))
+            self.measured = False
         self._update_pending(signals={other: own for other, own in self._pending.signals.items() if other != name})
 
     def _fitted(self, name: str, settings: Settings) -> tuple[Signal, list[str]]:
@@ -198,7 +197,10 @@ class ModelBuilder:
         return signal, context.lacking
 
     def _measure(self) -> None:
-        """All that was carried over from an earlier measurement goes."""
+        """Tune and rank, unless the saved results still hold. The calibration and the final view go with the old."""
+        if self.measured:
+            return
+        self.measured = True
         reranker = self._reranker()
         with self._timed("tuning"):
             self._update(variants=tuned_variants(reranker, self.entry, self.progress))

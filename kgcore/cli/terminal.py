@@ -50,7 +50,10 @@ def progress_bar() -> Iterator[Progress]:
     from rich.progress import BarColumn, TextColumn, TimeRemainingColumn
     from rich.progress import Progress as Bar
 
-    console, stage, note, drawn = Console(stderr=True), "", "", 0.0
+    console = Console(stderr=True)
+    stage = ""
+    note = ""
+    drawn = 0.0
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     with Bar(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
@@ -58,7 +61,9 @@ def progress_bar() -> Iterator[Progress]:
         def progress(step: Step) -> None:
             nonlocal stage, note, drawn, task
             if step.stage != stage:
-                stage, note, drawn = step.stage, "", 0.0
+                stage = step.stage
+                note = ""
+                drawn = 0.0
                 bar.remove_task(task)
                 task = bar.add_task(printable(stage), total=None)
                 if not console.is_terminal:

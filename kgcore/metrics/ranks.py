@@ -29,7 +29,8 @@ def rank_from(ahead: Ints | int, level: Ints | int) -> Any:
 def rank(scores: Floats, answer: int, filtered: Ints) -> float:
     """The answer's rank in one row of scores, with the distinct entities in `filtered` not counted as rivals."""
     own = scores[answer]
-    ahead, behind = int(np.count_nonzero(scores > own)), int(np.count_nonzero(scores < own))
+    ahead = int(np.count_nonzero(scores > own))
+    behind = int(np.count_nonzero(scores < own))
     level = len(scores) - ahead - behind - 1
     # NaN is neither ahead nor behind, so it can only hide among the ties.
     if level:
@@ -72,11 +73,11 @@ def query_batches(rows: Ints, entity_count: int) -> Iterator[QueryBatch]:
     keys = rows[:, 1] * entity_count + rows[:, 0]
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
-    askers = np.split(order, starts[1:])
+    own_rows = np.split(order, starts[1:])
     size = max(16, min(BATCH_QUERIES, BATCH_SCORES // entity_count))
     for start in range(0, len(distinct), size):
         relations, entities = np.divmod(distinct[start : start + size], entity_count)
-        yield QueryBatch(entities, relations, askers[start : start + size])
+        yield QueryBatch(entities, relations, own_rows[start : start + size])
 
 
 def filtered_ranks(scorer: Scorer, rows: Ints, known: FilterIndex) -> Ranks:
@@ -86,11 +87,11 @@ def filtered_ranks(scorer: Scorer, rows: Ints, known: FilterIndex) -> Ranks:
 
     def rank_batch(batch: QueryBatch) -> None:
         scores = scorer(batch.entities, batch.relations)
-        for row, entity, relation, askers in zip(
+        for row, entity, relation, own_rows in zip(
             scores, batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True
         ):
             filtered = known.answers(entity, relation)
-            for index in askers.tolist():
+            for index in own_rows.tolist():
                 ranks[index] = rank(row, answers[index], filtered)
 
     list(in_threads(rank_batch, query_batches(rows, known.stride)))

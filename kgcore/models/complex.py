@@ -4,7 +4,8 @@ from kgcore.models.function import Array, ScoreFunction, dot, halves, join, libr
 
 
 def times(left: Array, right: Array) -> Array:
-    (a, b), (c, d) = halves(left), halves(right)
+    a, b = halves(left)
+    c, d = halves(right)
     return join(a * c - b * d, a * d + b * c)
 
 

@@ -19,7 +19,8 @@ class TransH(ScoreFunction):
             normal = normal / xp.sqrt(squares(normal).clip(min=1e-24))[..., None]
         query = entities - xp.linalg.vecdot(entities, normal)[..., None] * normal + translation
         # With a = w·t and b = w·q, ‖q − (t − a w)‖² = ‖q − t‖² + a (2b − a (2 − ‖w‖²)): no candidate is projected.
-        along, lift = dot(normal, candidates), xp.linalg.vecdot(query, normal)[..., None]
+        along = dot(normal, candidates)
+        lift = xp.linalg.vecdot(query, normal)[..., None]
         scores = closeness(query, candidates)
         scores -= along * (2 * lift - along * (2 - squares(normal))[..., None])
         return scores

@@ -27,7 +27,8 @@ class Typed(ScoreFunction):
         return entity + TYPE_DIMENSIONS, relation + 2 * TYPE_DIMENSIONS
 
     def scores(self, entities: Array, relations: Array, candidates: Array) -> Array:
-        (head, head_type), (tail, tail_type) = _parts(entities, 1), _parts(candidates, 1)
+        head, head_type = _parts(entities, 1)
+        tail, tail_type = _parts(candidates, 1)
         relation, expected = _parts(relations, 2)
         of_head, of_tail = halves(expected)
         scores = log_sigmoid(self.inner.scores(head, relation, tail)) + log_sigmoid(dot(of_tail, tail_type))

@@ -51,7 +51,9 @@ def beside_printed(table: str, metric: str, side: str = "both", folder: Path | N
     """For each row: the printed figure, ours under each recipe with its 95% margin, and the paired gain over our
     base.
     """
-    records, at, lines = latest(folder), TABLES[table].measures.index((metric, side)), []
+    records = latest(folder)
+    at = TABLES[table].measures.index((metric, side))
+    lines = []
     for row in TABLES[table].rows:
         line = {"data": row.dataset, "model": row.label, "printed": f"{row.printed[at]:.3f}"}
         for recipe in ("paper", "fast"):

@@ -44,7 +44,8 @@ class Run:
 
 
 def run_table(name: str, run: Run, progress: Progress = silent) -> None:
-    table, results = TABLES[name], records_file(run.folder / "results.json")
+    table = TABLES[name]
+    results = records_file(run.folder / "results.json")
     if unknown := set(run.only) - {part for row in table.rows for part in (row.dataset, row.model)}:
         raise UserError(f"--only {min(unknown)}: {name} has no such data set or model.")
     kept = [
@@ -91,7 +92,8 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
         )
     name = build(graph, folder, request, progress)
     if row.variant != "all":
-        base, name = Workspace(folder).model(name).reranker.base.embeddings, f"{name}-{row.variant}"
+        base = Workspace(folder).model(name).reranker.base.embeddings
+        name = f"{name}-{row.variant}"
         if name not in Workspace(folder).manifest.models or not Workspace(folder).model(name).entry.calibrated:
             variant = replace(request, name=name, settings={"prototypes.variant": row.variant}, overwrite=True)
             build(graph, folder, variant, progress, brought=base)
@@ -99,9 +101,12 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
 
 
 def _record(name: str, row: Row, model: Model, run: Run) -> Record:
-    results, checks = model.results("test"), Workspace(model.artifacts.store.folder).model(row.model).entry.checks
-    before, after = results.ranks[BASE], results.ranks[RERANKED if row.signal else BASE]
-    queries, asks_head = query_ids(results.rows), model.graph.asks_head(results.rows[:, 1])
+    results = model.results("test")
+    checks = Workspace(model.artifacts.store.folder).model(row.model).entry.checks
+    before = results.ranks[BASE]
+    after = results.ranks[RERANKED if row.signal else BASE]
+    queries = query_ids(results.rows)
+    asks_head = model.graph.asks_head(results.rows[:, 1])
     sides = {"head": asks_head, "tail": ~asks_head, "both": np.ones(len(queries), bool)}
     measures = [(metric, sides[side]) for metric, side in TABLES[name].measures]
     figures = [estimate(credit(after[own], metric), queries[own]) for metric, own in measures]

@@ -64,7 +64,8 @@ def calibrate(reranker: Reranker, weights: Weights, most: int, progress: Progres
     if not len(queries):
         return {}
     seen = outcomes(reranker, weights, queries, stands_for, progress)
-    valid, test = seen.held_out["valid"], seen.held_out["test"]
+    valid = seen.held_out["valid"]
+    test = seen.held_out["test"]
     arrays = {}
     if fitted := fit_positive_unlabelled(seen.features, valid, seen.weights["valid"]):
         arrays["train"] = fitted.coefficients
@@ -190,5 +191,6 @@ def calibration_error(table: np.ndarray) -> float:
 
 def sampling_error(table: np.ndarray) -> float:
     """The `calibration_error` that perfect probabilities would show on average, over this many answers."""
-    counts, said = table[:, 0], table[:, 1]
+    counts = table[:, 0]
+    said = table[:, 1]
     return float(np.average(np.sqrt(2 / np.pi * said * (1 - said) / counts), weights=counts))

@@ -18,7 +18,7 @@ GRID_VALUES = 1 << 23
 
 @dataclass(frozen=True, eq=False)
 class RankMargins:
-    """The rows of one directed relation. Each row's contested rivals lie end to end, after one that is never ahead."""
+    """The rows of one directed relation. Each row's movable rivals lie end to end, after one that is never ahead."""
 
     relation: int
     keys: tuple[str, ...]
@@ -26,7 +26,8 @@ class RankMargins:
     """Indices into the rows that it was made from."""
     settled: Ints
     """How many rivals are ahead of each row's answer under all weights."""
-    starts: Ints
+    lengths: Ints
+    """How many columns of `leads` each row has."""
     leads: Floats
     """[1 + keys, rivals] each rival's lead over the answer, in the base score and then in each column."""
 
@@ -37,11 +38,14 @@ class RankMargins:
         grid = np.ones((points, 1 + len(self.keys)), np.float32)
         for column, key in enumerate(self.keys, 1):
             grid[:, column] = given.get(key, 0)
-        ranks, size = np.empty((points, len(self.rows))), max(1, GRID_VALUES // self.leads.shape[1])
+        ranks = np.empty((points, len(self.rows)))
+        size = max(1, GRID_VALUES // self.leads.shape[1])
+        starts = np.cumsum(self.lengths) - self.lengths
         for first in range(0, points, size):
             leads = grid[first : first + size] @ self.leads
-            ahead, level = np.add.reduceat((leads > 0).view(np.uint8), self.starts, axis=1, dtype=np.int32), leads == 0
-            ties = np.add.reduceat(level.view(np.uint8), self.starts, axis=1, dtype=np.int32) if level.any() else 0
+            ahead = np.add.reduceat((leads > 0).view(np.uint8), starts, axis=1, dtype=np.int32)
+            level = leads == 0
+            ties = np.add.reduceat(level.view(np.uint8), starts, axis=1, dtype=np.int32) if level.any() else 0
             ranks[first : first + size] = rank_from(self.settled + ahead, ties)
         return ranks
 
@@ -54,32 +58,40 @@ def rank_margins(
     With a `pool`, rivals far down are left out, which flatters only ranks that count for little.
     """
 
-    def entries(scored: QueryScores, askers: Ints) -> tuple[int, tuple[str, ...], Ints, list[tuple[int, Floats]]]:
-        return (
-            scored.query.relation,
-            tuple(scored.signal_scores),
-            askers,
-            _movable_rivals(scored, rows[askers, 2], pool),
+    def of_query(scored: QueryScores, own_rows: Ints) -> RankMargins:
+        settled, leads = zip(*_movable_rivals(scored, rows[own_rows, 2], pool), strict=True)
+        return RankMargins(
+            relation=scored.query.relation,
+            keys=tuple(scored.signal_scores),
+            rows=own_rows,
+            settled=np.array(settled),
+            lengths=np.array([own.shape[1] for own in leads]),
+            leads=np.hstack(leads),
         )
 
-    found = reranker.each(entries, rows, last, progress=progress, stage="Scoring validation queries")
-    for (relation, keys), run in groupby(found, lambda entry: entry[:2]):
-        _, _, askers, lists = zip(*run, strict=True)
-        settled, leads = zip(*(row for own in lists for row in own), strict=True)
-        starts = np.cumsum([0, *(lead.shape[1] for lead in leads[:-1])])
+    found = reranker.each(of_query, rows, last, progress=progress, stage="Scoring validation queries")
+    for (relation, keys), run in groupby(found, lambda margins: (margins.relation, margins.keys)):
+        parts = list(run)
         yield RankMargins(
-            relation, keys, np.concatenate(askers), np.array(settled), starts, np.concatenate(leads, axis=1)
+            relation=relation,
+            keys=keys,
+            rows=np.concatenate([part.rows for part in parts]),
+            settled=np.concatenate([part.settled for part in parts]),
+            lengths=np.concatenate([part.lengths for part in parts]),
+            leads=np.hstack([part.leads for part in parts]),
         )
 
 
 def _movable_rivals(scored: QueryScores, answers: Ints, pool: int | None) -> list[tuple[int, Floats]]:
-    count, filtered = len(scored.base), scored.query.filtered
+    count = len(scored.base)
+    filtered = scored.query.filtered
     most = np.array([WEIGHTS[key].most for key in scored.signal_scores], np.float32)
     inside = np.ones(count, bool) if pool is None else _pool(scored, pool)
     inside[filtered] = False
     rivals = np.flatnonzero(inside)
     table = np.vstack([scored.base, *(column.dense(count) for column in scored.signal_scores.values())])
-    theirs, never = table.take(rivals, axis=1), np.zeros((len(table), 1), np.float32)
+    theirs = table.take(rivals, axis=1)
+    never = np.zeros((len(table), 1), np.float32)
     never[0] = -1
     found = []
     for answer in answers.tolist():
@@ -87,14 +99,16 @@ def _movable_rivals(scored: QueryScores, answers: Ints, pool: int | None) -> lis
         for row, column in enumerate(scored.signal_scores.values(), 1):
             if column.entities is not None and column.given(answer) is not column:
                 leads[row, rivals.searchsorted(column.entities[-1])] = -table[row, answer]
-        least, utmost = leads[0] + most @ leads[1:].clip(max=0), leads[0] + most @ leads[1:].clip(min=0)
+        least = leads[0] + most @ leads[1:].clip(max=0)
+        utmost = leads[0] + most @ leads[1:].clip(min=0)
         found.append((int(np.count_nonzero(least > 0)), np.hstack([never, leads[:, (least <= 0) & (utmost >= 0)]])))
     return found
 
 
 def _pool(scored: QueryScores, size: int) -> np.ndarray:
-    """The shortlists, and the leaders with the other weights at zero and at half their range."""
-    inside, lifted = np.zeros(len(scored.base), bool), scored.base.copy()
+    """The shortlists, and the top candidates with the other weights at zero and at half their range."""
+    inside = np.zeros(len(scored.base), bool)
+    lifted = scored.base.copy()
     lifted[scored.query.filtered] = -np.inf
     inside[top(lifted, size)] = True
     for key, column in scored.signal_scores.items():

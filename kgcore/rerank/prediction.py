@@ -135,10 +135,11 @@ class Prediction:
         alive = np.flatnonzero(table[0] > -np.inf)
         beaten = np.zeros(len(alive), np.int32)
         strong = [top(table[0] + share * table[1:].sum(0), 2 * rows) for share in (0.5, 1, 0.1)]
-        for leader in dict.fromkeys(np.concatenate(strong).tolist()):
-            leads = table[:, leader, None] - table[:, alive]
+        for strong_rival in dict.fromkeys(np.concatenate(strong).tolist()):
+            leads = table[:, strong_rival, None] - table[:, alive]
             beaten += leads[0] + leads[1:].clip(max=0).sum(0) > 0
-            alive, beaten = alive[beaten < rows], beaten[beaten < rows]
+            alive = alive[beaten < rows]
+            beaten = beaten[beaten < rows]
         alive = alive[top(table[0, alive] + table[1:, alive].clip(min=0).sum(0) / 2, most)]
         return np.unique(
             np.concatenate([alive, self.order(rows), self.order(rows, True), np.array([*always], np.int64)])

@@ -31,7 +31,9 @@ class QuerySummary:
 
 def summarise_query(base: Base, roles: Roles, scored: QueryScores, weights: Mapping[str, float]) -> QuerySummary:
     """`scored` is filtered by train alone, and allows every candidate."""
-    entity, relation, known = scored.query.entity, scored.query.relation, scored.query.filtered
+    entity = scored.query.entity
+    relation = scored.query.relation
+    known = scored.query.filtered
     scores = scored.scores(weights)
     scores[known] = LEFT_OUT
     best = int(scores.argmax())

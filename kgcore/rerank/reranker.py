@@ -115,11 +115,11 @@ class Reranker:
         """[weightings, rows] filtered ranks of the rows' answers."""
         ranks = np.empty((len(weightings), len(rows)))
 
-        def rank_query(scored: QueryScores, askers: Ints) -> None:
+        def rank_query(scored: QueryScores, own_rows: Ints) -> None:
             query = scored.query
             for target, weights in zip(ranks, weightings, strict=True):
                 values = self.values(weights, query.relation)
-                for index, answer in zip(askers.tolist(), rows[askers, 2].tolist(), strict=True):
+                for index, answer in zip(own_rows.tolist(), rows[own_rows, 2].tolist(), strict=True):
                     target[index] = rank(scored.scores(values, answer), answer, query.filtered)
 
         only = {name for weights in weightings for name in weights.signals()}

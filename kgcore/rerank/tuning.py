@@ -152,14 +152,18 @@ def _best(gains: Ranks, group: Ints, used: np.ndarray, shrinkage: float) -> Ints
 
 def _shrinkage(gains: Ranks, group: Ints, queries: Ints) -> float | None:
     """The shrinkage that gains most on queries that it was not tuned on, or None if no gain is sure."""
-    folds, chosen, chosen_gain = fold_of(queries, FOLDS), None, np.zeros(len(group))
+    folds = fold_of(queries, FOLDS)
+    chosen = None
+    chosen_gain = np.zeros(len(group))
     for shrinkage in SHRINKAGE if group[-1] else SHRINKAGE[:1]:
         unseen = np.empty(len(group))
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
             unseen[held] = gains[_best(gains, group, folds != fold, shrinkage)[group[held]], held]
         # A freer choice must beat the default surely, and the stricter one by a standard error.
-        over_default, over_chosen = estimate(unseen, queries), estimate(unseen - chosen_gain, queries)
+        over_default = estimate(unseen, queries)
+        over_chosen = estimate(unseen - chosen_gain, queries)
         if over_default.mean > SURE * over_default.margin / Z95 and over_chosen.mean > over_chosen.margin / Z95:
-            chosen, chosen_gain = shrinkage, unseen
+            chosen = shrinkage
+            chosen_gain = unseen
     return chosen

@@ -83,7 +83,7 @@ class SignalScores:
 
 @dataclass(frozen=True, eq=False)
 class QueryScores:
-    """All that the sum needs for one question. Weights that cannot change its order have no column."""
+    """All that the sum needs for one query. Weights that cannot change its order have no column."""
 
     query: Query
     base: Floats

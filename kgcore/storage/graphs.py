@@ -32,7 +32,8 @@ def open_graph(store: Store, entry: GraphEntry) -> Graph:
         if graph.fingerprint != entry.fingerprint:
             raise store.damaged("it was trained on another version of the demo graph")
         return graph
-    entities, relations = _open_labels(store, entry.files.entities), _open_labels(store, entry.files.relations)
+    entities = _open_labels(store, entry.files.entities)
+    relations = _open_labels(store, entry.files.relations)
     facts = store.get(entry.files.facts)
     train, valid, test = (facts[split].astype(np.int64).reshape(-1, 3) for split in SPLITS)
     # Compiled code trusts these positions.

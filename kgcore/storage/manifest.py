@@ -11,7 +11,8 @@ from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 FORMAT = 2
 KIND = "rerank-lab workspace"
-BASE, RERANKED = "base", "reranked"
+BASE = "base"
+RERANKED = "reranked"
 BORROWED = " (shared shortlist)"
 
 # A file of `objects/`, named by the hash of its content. The pattern keeps a stranger's manifest inside its folder.

@@ -171,7 +171,9 @@ class StoredArtifacts:
         self, store: Store, published: dict[str, str], work: Path | None = None, may_download: bool = True
     ) -> None:
         self.may_download = may_download
-        self.store, self.names, self.work = store, dict(published), work
+        self.store = store
+        self.names = dict(published)
+        self.work = work
         self._loaded: dict[str, Arrays] = {}
 
     def get(self, key: str) -> Arrays | None:

@@ -31,7 +31,8 @@ class Checkpoint:
         if self.path is not None and self.path.exists():
             # A damaged checkpoint costs only the time that it would have saved.
             with suppress(SafetensorError), safe_open(self.path, "pt") as file:
-                names, notes = file.keys(), json.loads(file.metadata()["notes"])
+                names = file.keys()
+                notes = json.loads(file.metadata()["notes"])
                 self.found = {name: file.get_tensor(name).clone() for name in names}, notes
 
     @property

@@ -40,20 +40,26 @@ def train(
     Given a `start`, training continues from its vectors.
     """
     checkpoint = checkpoint or Checkpoint()
-    trainer, batches = EmbeddingTrainer(graph, function, settings, seed, device), Batches(graph, settings)
+    trainer = EmbeddingTrainer(graph, function, settings, seed, device)
+    batches = Batches(graph, settings)
     known = FilterIndex.up_to(graph, "valid")
     rows = np.random.default_rng(seed).permutation(graph.answerable_rows("valid"))
     rows = rows[: min(CHECK_ROWS, max(200, CHECK_SCORES // len(graph.entities)))]
-    done, spent, checks = 0, 0.0, []
+    done = 0
+    spent = 0.0
+    checks = []
     best: dict[str, torch.Tensor] = {}
     if checkpoint.found:
         tensors, notes = checkpoint.found
-        done, spent, checks = notes["epoch"], notes["seconds"], [ValidationPoint(**check) for check in notes["checks"]]
+        done = notes["epoch"]
+        spent = notes["seconds"]
+        checks = [ValidationPoint(**check) for check in notes["checks"]]
         trainer.state = {name: tensors.pop(name).to(old.device) for name, old in trainer.state.items()}
         best = tensors
     elif start is not None:
         trainer.continue_from(start, batches.epoch(np.random.default_rng([seed, 0])))
-    started, stage = time.monotonic() - spent, f"Training {function.title}" + (" on all facts" if start else "")
+    started = time.monotonic() - spent
+    stage = f"Training {function.title}" + (" on all facts" if start else "")
     every = settings.check_every or max(1, settings.epochs // 10)
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):

@@ -37,17 +37,19 @@ def softmax_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
     sizes = batch.sizes[step.rows]
     row, position = spread((np.cumsum(batch.sizes) - batch.sizes)[step.rows], sizes)
     right = step.tensor(row), step.tensor(batch.answers[position])
-    relation_ids, counts = step.tensor(batch.relations[step.rows]), step.tensor(sizes)
+    relation_ids = step.tensor(batch.relations[step.rows])
+    counts = step.tensor(sizes)
     logits = step.function.scores(step.entities, embedding(relation_ids, step.relation_table), step.candidates)
     if settings.theta:
         logits = settings.theta * logits.exp()
     with torch.no_grad():
         corrected = logits
         if batch.log_probability is not None:
-            # A sampled entity stands for 1 / chance entities, but a row's own are always there and stand for one.
+            # A sampled entity stands for 1 / probability entities, but a row's own are always there and stand for one.
             corrected = logits - step.tensor(batch.log_probability).to(logits.dtype)
             itself = step.tensor(np.arange(len(sizes))), step.tensor(batch.entities[step.rows])
-            corrected[right], corrected[itself] = logits[right], logits[itself]
+            corrected[right] = logits[right]
+            corrected[itself] = logits[itself]
         # The gradient is written out, since the loss itself would cost three more passes over the matrix.
         gradient = corrected.softmax(-1)
         gradient *= counts[:, None].to(gradient.dtype)

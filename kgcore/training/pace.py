@@ -31,7 +31,8 @@ def flops(device: str) -> float:
 
     from kgcore.training.hardware import product_dtype
 
-    matrix, seconds = torch.rand(1024, 1024, device=device).to(product_dtype(device)), []
+    matrix = torch.rand(1024, 1024, device=device).to(product_dtype(device))
+    seconds = []
     for _ in range(12):
         started = time.perf_counter()
         (matrix @ matrix)[0, 0].item()

@@ -34,7 +34,8 @@ def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingC
 
 def operations(graph: Graph, settings: TrainingConfig) -> float:
     """Roughly what a whole run costs. Each row meets the batch's own entities and the drawn ones, three times over."""
-    facts, entities = 2 * len(graph.train), len(graph.entities)
+    facts = 2 * len(graph.train)
+    entities = len(graph.entities)
     if settings.loss != "softmax":
         return 150.0 * settings.epochs * facts * (2 + settings.negatives) * settings.dimensions
     rows = facts / (1.6 if len(graph.train) < SPARSE * entities else 3.4)
@@ -47,8 +48,10 @@ def operations(graph: Graph, settings: TrainingConfig) -> float:
 
 
 def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
-    facts, entities = len(graph.train), len(graph.entities)
-    sparse, best = facts < SPARSE * entities, recipe == "best"
+    facts = len(graph.train)
+    entities = len(graph.entities)
+    sparse = facts < SPARSE * entities
+    best = recipe == "best"
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
         "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if sparse or facts > 2_000_000 else 256)),

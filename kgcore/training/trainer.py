@@ -21,7 +21,9 @@ class EmbeddingTrainer:
     """`state` holds every tensor that a checkpoint needs: the two tables and the optimiser's moments."""
 
     def __init__(self, graph: Graph, function: ScoreFunction, settings: TrainingConfig, seed: int, device: str) -> None:
-        self.function, self.settings, self.device = function, settings, device
+        self.function = function
+        self.settings = settings
+        self.device = device
         self.dtype = product_dtype(device, settings.precision) if settings.loss == "softmax" else torch.float32
         random = torch.Generator().manual_seed(seed)
         counts = len(graph.entities), len(graph.relations) * (2 if settings.reciprocal else 1)
@@ -31,10 +33,8 @@ class EmbeddingTrainer:
         ):
             table = self.state[name] = self._initial(torch.empty(count, width), random).to(device)
             if settings.optimizer == "adam":
-                self.state[f"{name}.mean"], self.state[f"{name}.square"] = (
-                    torch.zeros_like(table),
-                    torch.zeros_like(table),
-                )
+                self.state[f"{name}.mean"] = torch.zeros_like(table)
+                self.state[f"{name}.square"] = torch.zeros_like(table)
             else:
                 self.state[f"{name}.square"] = torch.zeros_like(table)
         self.end_epoch()
@@ -66,7 +66,8 @@ class EmbeddingTrainer:
         return Embeddings(self.function, tables[0].cpu().numpy(), tables[1].cpu().numpy(), self.device)
 
     def step(self, batch: Batch, learning_rate: float) -> None:
-        entities, rows = self.state["entities"], shard()
+        entities = self.state["entities"]
+        rows = shard()
         touched = None if batch.touched is None else torch.as_tensor(batch.touched, device=self.device)
         block = entities if touched is None else entities.index_select(0, touched)
         own = torch.as_tensor(batch.entities[rows], device=self.device)
@@ -80,7 +81,8 @@ class EmbeddingTrainer:
             Forward(self.function, rows, queries, answers, directed, candidates), batch, self.settings
         )
         assert candidates.grad is not None and queries.grad is not None and directed.grad is not None
-        block_gradient, relation_gradient = candidates.grad.float().index_add_(0, own, queries.grad), directed.grad
+        block_gradient = candidates.grad.float().index_add_(0, own, queries.grad)
+        relation_gradient = directed.grad
         if answers.grad is not None:
             block_gradient.index_add_(0, first, answers.grad)
         all_reduce(block_gradient, relation_gradient)
@@ -108,7 +110,8 @@ class EmbeddingTrainer:
 
     def _adagrad(self, name: str, touched: Tensor | None, gradient: Tensor, learning_rate: float) -> None:
         """Adagrad on the touched vectors only."""
-        table, square = self.state[name], self.state[f"{name}.square"]
+        table = self.state[name]
+        square = self.state[f"{name}.square"]
         if touched is None:
             table.addcdiv_(gradient, square.addcmul_(gradient, gradient).sqrt().add_(1e-10), value=-learning_rate)
         else:

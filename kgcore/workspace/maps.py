@@ -105,7 +105,8 @@ class Map:
 
     def of_entities(self, entities: Ints) -> Floats:
         at = self.sample.searchsorted(entities).clip(max=len(self.sample) - 1)
-        points, absent = self.points[at].copy(), self.sample[at] != entities
+        points = self.points[at].copy()
+        absent = self.sample[at] != entities
         if absent.any():
             points[absent] = self.place(self.base.embeddings.entities[entities[absent]])
         return points

@@ -122,7 +122,8 @@ class Model(View):
         split = cast(Split, split)
         if not self.has_results(split):
             raise UserError(f"There are no {split} metrics, since the graph holds out no {split} facts.")
-        rows, total = held_out_rows(self.graph, split, self.entry.sample), len(self.graph.evaluation_rows(split))
+        rows = held_out_rows(self.graph, split, self.entry.sample)
+        total = len(self.graph.evaluation_rows(split))
         if allowed is None and weights in (None, self.tuned):
             saved = self.saved[f"ranks.{split}"].astype(np.float64)
             return Results(split, rows, dict(zip(self.entry.variants, saved, strict=True)), total)

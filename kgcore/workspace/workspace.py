@@ -19,7 +19,8 @@ class Workspace:
         self.store = Store(locate(where))
         self.manifest = self.store.manifest()
         self.graph = open_graph(self.store, self.manifest.graph)
-        self.presets, self.reviews = Presets(notes_folder(self.store.folder)), Reviews(notes_folder(self.store.folder))
+        self.presets = Presets(notes_folder(self.store.folder))
+        self.reviews = Reviews(notes_folder(self.store.folder))
         self._artifacts = StoredArtifacts(self.store, self.manifest.shared, may_download=may_download)
         self._device = device
         self._models: dict[str, Model] = {}

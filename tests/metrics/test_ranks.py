@@ -47,8 +47,8 @@ def test_ranks_equal_pykeens_on_the_same_scores(graph):
         torch.tensor(np.concatenate([graph.train, graph.valid, graph.test])),
         [],
     )
-    for asker, column, shift in ((0, 2, 0), (2, 0, 6)):
-        scores = torch.tensor(table[graph.test[:, asker], graph.test[:, 1] + shift])
+    for end, column, shift in ((0, 2, 0), (2, 0, 6)):
+        scores = torch.tensor(table[graph.test[:, end], graph.test[:, 1] + shift])
         true = scores[torch.arange(len(test)), test[:, column]].clone()
         scores = filter_scores_(scores, create_sparse_positive_filter_(test, everything, filter_col=column)[0])
         scores[torch.arange(len(test)), test[:, column]] = true

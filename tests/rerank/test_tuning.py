@@ -23,7 +23,7 @@ def duels(sizes, advantage, seed=0):
                 ("beta", "gamma"),
                 len(rows) + np.arange(size),
                 np.zeros(size, int),
-                2 * np.arange(size),
+                np.full(size, 2),
                 leads,
             )
         )

@@ -30,15 +30,15 @@ def test_a_grouped_step_is_the_plain_step_with_one_row_for_each_fact(graph):
     settings = TrainingConfig(dimensions=8, epochs=1, batch=10**6, n3=0.05, init_scale=0.3, precision="fp32")
     tables, function = EmbeddingTrainer(graph, MODELS["complex"], settings, 0, "cpu"), MODELS["complex"]
     entities, relations = (tables.state[name].clone().requires_grad_() for name in ("entities", "relations"))
-    askers, asked, answers = torch.tensor(graph.directed(graph.train)).T
+    queries, asked, answers = torch.tensor(graph.directed(graph.train)).T
     loss = torch.nn.functional.cross_entropy(
-        function.scores(entities[askers], relations[asked], entities), answers, reduction="sum"
+        function.scores(entities[queries], relations[asked], entities), answers, reduction="sum"
     )
-    factors = entities[askers], relations[asked], entities[answers]
+    factors = entities[queries], relations[asked], entities[answers]
     (loss + 0.05 * sum((torch.hypot(*factor.chunk(2, -1)) ** 3).sum() for factor in factors)).backward()
     (batch,) = Batches(graph, settings).epoch(np.random.default_rng(0))
     tables.step(batch, 0.1)
-    assert len(batch.entities) < len(askers)
+    assert len(batch.entities) < len(queries)
     for name, plain in {"entities": entities, "relations": relations}.items():
         np.testing.assert_allclose(tables.state[f"{name}.square"].sqrt(), plain.grad.abs(), rtol=1e-3, atol=1e-3)
 

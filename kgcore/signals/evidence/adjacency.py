@@ -43,7 +43,8 @@ class Adjacency(NamedTuple):
 
 def build_adjacency(graph: Graph, mentions: np.ndarray) -> Adjacency:
     """`mentions` holds rows of (entity, kind of text link, entity)."""
-    count, real = len(graph.entities), graph.directed_count
+    count = len(graph.entities)
+    real = graph.directed_count
     steps = real + 2 * len(TEXT_LINKS)
     # Compiled code trusts these positions, and they may come from a stranger's workspace.
     if ((mentions < 0) | (mentions >= [count, len(TEXT_LINKS), count])).any():
@@ -52,13 +53,16 @@ def build_adjacency(graph: Graph, mentions: np.ndarray) -> Adjacency:
     source, target = (np.concatenate([graph.train[:, end], text[:, end]]) for end in (0, 2))
     forward = source * steps + np.concatenate([graph.train[:, 1], text[:, 1]])
     backward = target * steps + np.concatenate([graph.train[:, 1] + real // 2, text[:, 1] + 1])
-    keys, others = np.concatenate([forward, backward]), np.concatenate([target, source])
+    keys = np.concatenate([forward, backward])
+    others = np.concatenate([target, source])
     order = np.argsort(keys * count + others)
     opens = np.diff(keys[order], prepend=-1) > 0
-    first, group_of = np.flatnonzero(opens), np.empty(len(keys), np.int32)
+    first = np.flatnonzero(opens)
+    group_of = np.empty(len(keys), np.int32)
     group_of[order] = np.cumsum(opens) - 1
     owner, step = np.divmod(keys[order[first]], steps)
-    groups, back = owner.searchsorted(np.arange(count + 1)), np.roll(group_of, len(forward))[order]
+    groups = owner.searchsorted(np.arange(count + 1))
+    back = np.roll(group_of, len(forward))[order]
     return Adjacency(
         groups, step.astype(np.int32), np.append(first, len(keys)), others[order].astype(np.int32), back, real, steps
     )

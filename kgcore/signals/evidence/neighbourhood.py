@@ -138,7 +138,10 @@ def partner_evidence(adjacency: Adjacency, source: int, inverse: int, to_source:
         features = table[row]
         group = group_of(adjacency, candidates[row], inverse)
         if group >= 0:
-            best, total, votes, count = -1.0, 0.0, 0.0, 0
+            best = -1.0
+            total = 0.0
+            votes = 0.0
+            count = 0
             for member in spaced(adjacency.first[group], adjacency.first[group + 1], MEMBERS):
                 similarity = to_source[adjacency.members[member]]
                 best = max(best, similarity)
@@ -148,7 +151,9 @@ def partner_evidence(adjacency: Adjacency, source: int, inverse: int, to_source:
             features["partners_best"] = best
             features["partners_mean"] = total / count
             features["partners_votes"] = np.log1p(votes) / SHARPNESS
-        best, total, count = 0.0, 0.0, 0
+        best = 0.0
+        total = 0.0
+        count = 0
         for member in around(adjacency, candidates[row]):
             if adjacency.members[member] != source:
                 similarity = to_source[adjacency.members[member]]

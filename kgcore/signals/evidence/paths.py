@@ -35,17 +35,30 @@ KEPT_RULES = 3
 def walk(adjacency: Adjacency, source: int, steps: int) -> tuple[Any, ...]:
     """Paths that visit no entity twice, narrow ones first: the end, code, fan-out, length and use of text of each."""
     room = 1 + sum(MOST_PATHS)
-    end, parent, code = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
-    fan, length, textual = np.empty(room, np.int32), np.empty(room, np.int8), np.empty(room, np.bool_)
-    end[0], parent[0], code[0], fan[0], textual[0] = source, 0, 0, 1, False
-    start, count = 0, 1
+    end = np.empty(room, np.int32)
+    parent = np.empty(room, np.int32)
+    code = np.empty(room, np.int64)
+    fan = np.empty(room, np.int32)
+    length = np.empty(room, np.int8)
+    textual = np.empty(room, np.bool_)
+    end[0] = source
+    parent[0] = 0
+    code[0] = 0
+    fan[0] = 1
+    textual[0] = False
+    start = 0
+    count = 1
     for level in range(steps):
-        stop, limit, narrowest = count, count + MOST_PATHS[level], 1
+        stop = count
+        limit = count + MOST_PATHS[level]
+        narrowest = 1
         while narrowest <= MOST_FAN[level] and count < limit:
             for path in range(start, stop):
                 if not narrowest <= fan[path] < 2 * narrowest or count == limit:
                     continue
-                here, before, earlier = end[path], end[parent[path]], end[parent[parent[path]]]
+                here = end[path]
+                before = end[parent[path]]
+                earlier = end[parent[parent[path]]]
                 for group in range(adjacency.groups[here], adjacency.groups[here + 1]):
                     size = adjacency.first[group + 1] - adjacency.first[group]
                     by_text = adjacency.step[group] >= adjacency.real
@@ -55,8 +68,11 @@ def walk(adjacency: Adjacency, source: int, steps: int) -> tuple[Any, ...]:
                     for member in range(adjacency.first[group], adjacency.first[group + 1]):
                         there = adjacency.members[member]
                         if there != source and there != here and there != before and there != earlier:
-                            end[count], parent[count], code[count] = there, path, longer
-                            fan[count], length[count] = fan[path] * size, level + 1
+                            end[count] = there
+                            parent[count] = path
+                            code[count] = longer
+                            fan[count] = fan[path] * size
+                            length[count] = level + 1
                             textual[count] = by_text or textual[path]
                             count += 1
             narrowest *= 2
@@ -80,7 +96,8 @@ def _count(adjacency: Adjacency, entities: Ints, answers: Ints, steps: int, link
             is_answer[answers[stop]] = True
             stop += 1
         end, code, _, _, _ = walk(adjacency, entities[start], steps)
-        last, row = 0, 0
+        last = 0
+        row = 0
         for path in range(len(end)):
             if code[path] != last:
                 last = code[path]
@@ -113,7 +130,8 @@ def mine(base: Base, adjacency: Adjacency, steps: int, walks: int, linked: bool,
 
     def rules_of(relation: int) -> Ints:
         facts = slice(*bounds[relation : relation + 2])
-        entities, answers = train.keys[facts] % train.stride, train.values[facts]
+        entities = train.keys[facts] % train.stride
+        answers = train.values[facts]
         chosen = np.random.default_rng(relation).permutation(np.unique(entities))[: max(10, int(shares[relation]))]
         kept = np.isin(entities, chosen)
         table = _count(adjacency, entities[kept], answers[kept], usable_steps(adjacency, steps), linked, relation)

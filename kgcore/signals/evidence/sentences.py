@@ -13,7 +13,8 @@ from kgcore.signals.signal import Arrays
 TOKENS = 48
 DIMENSIONS = 256
 HIDDEN = 512
-BATCH, DRAWN = 512, 512
+BATCH = 512
+DRAWN = 512
 SHARPNESS = 20.0
 
 
@@ -40,7 +41,8 @@ def encode(graph: Graph, encoder: str, device: str, progress: Progress) -> Array
     labels = graph.entities
     texts = [f"{name}: {text}"[: 12 * TOKENS] for name, text in zip(labels.names, labels.descriptions, strict=True)]
     encoded = tokenizer(texts, truncation=True, max_length=TOKENS)
-    vectors, done = np.empty((len(texts), model.config.hidden_size), np.float32), 0
+    vectors = np.empty((len(texts), model.config.hidden_size), np.float32)
+    done = 0
     with torch.inference_mode():
         for rows in by_length([len(ids) for ids in encoded["input_ids"]], device):
             batch = padded(tokenizer, encoded, rows, device)
@@ -77,8 +79,11 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
 
     from kgcore.training.hardware import product_dtype
 
-    random, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    width, relations, facts = vectors.shape[1], graph.directed_count, graph.directed(graph.train)
+    random = np.random.default_rng(seed)
+    generator = torch.Generator().manual_seed(seed)
+    width = vectors.shape[1]
+    relations = graph.directed_count
+    facts = graph.directed(graph.train)
     shapes = {"own": (width, HIDDEN), "surroundings": (width, HIDDEN), "into": (width, HIDDEN // 2)}
     head = {name: torch.randn(shape, generator=generator) / 8 for name, shape in shapes.items()}
     head |= {"query": torch.zeros(HIDDEN, width), "out": torch.zeros(HIDDEN // 2, width)}

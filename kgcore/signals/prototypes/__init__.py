@@ -65,7 +65,8 @@ class Prototypes(Signal):
 
     def terms(self, relation: int) -> dict[str, Floats]:
         """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""
-        model, side = self.base.embeddings, self.base.graph.side(relation)
+        model = self.base.embeddings
+        side = self.base.graph.side(relation)
         typical_query = self.vectors[[self.base.graph.inverse(relation)]]
         if self.settings.conjugate and side == "tail" and isinstance(model.function, ComplEx):
             typical_query = conjugate(typical_query)
@@ -134,14 +135,18 @@ def _learned(base: Base, means: Floats, steps: int = 150, drawn: int = 1024, pul
     """Prototypes trained to tell a relation's training answers from random entities, and held near the mean."""
     import torch
 
-    random, facts = np.random.default_rng(0), base.graph.directed(base.graph.train)
-    vectors, start = torch.tensor(base.embeddings.entities), torch.tensor(means)
-    spread, size = vectors.std(), vectors.square().sum(1).mean()
+    random = np.random.default_rng(0)
+    facts = base.graph.directed(base.graph.train)
+    vectors = torch.tensor(base.embeddings.entities)
+    start = torch.tensor(means)
+    spread = vectors.std()
+    size = vectors.square().sum(1).mean()
     learned = start.clone().requires_grad_()
     optimizer = torch.optim.Adam([learned], lr=0.05 * float(spread))
     for _ in range(steps):
         _, relations, answers = torch.tensor(facts[random.integers(len(facts), size=drawn)]).T
-        own, others = rows_of(learned, relations), vectors[random.integers(len(vectors), size=drawn)]
+        own = rows_of(learned, relations)
+        others = vectors[random.integers(len(vectors), size=drawn)]
         right = base.embeddings.function.similarity(own[:, None], vectors[answers][:, None])[:, 0]
         logits = torch.cat([right, base.embeddings.function.similarity(own, others)], 1) * (8 / size)
         loss = -logits.log_softmax(1)[:, 0].mean() + pull * (own - start[relations]).square().sum(1).mean() / size

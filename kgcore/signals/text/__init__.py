@@ -144,7 +144,8 @@ class TextSignal(Signal):
         """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
         keys = np.array([cache.key_of(self.fingerprint, pair) for pair in pairs], np.int64)
         kept = self.state.arrays["keys"]
-        found, scores = among(keys, kept), np.empty(len(keys), np.float16)
+        found = among(keys, kept)
+        scores = np.empty(len(keys), np.float16)
         scores[found] = self.state.arrays["scores"][kept.searchsorted(keys[found])]
         if not found.all():
             targets = {int(keys[index]): pairs[index] for index in np.flatnonzero(~found).tolist()}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
+from transformers import get_linear_schedule_with_warmup
 
 from kgcore.data.graph import Ints
 from kgcore.metrics.ranks import query_batches, top
@@ -20,6 +21,8 @@ from kgcore.training.workers import all_reduce, shard
 
 # Batches are cut from this many at a time, sorted by length.
 POOL = 32
+# The share of the steps over which the learning rate rises.
+WARM_UP = 0.06
 
 
 def wrong_answers(base: Base, model: Embeddings, rows: Ints, among: int, random: np.random.Generator) -> Ints:
@@ -28,9 +31,9 @@ def wrong_answers(base: Base, model: Embeddings, rows: Ints, among: int, random:
     for batch in query_batches(rows, base.train.stride):
         scores = model.scores(batch.entities, batch.relations)
         scores[base.train.pairs(batch.entities, batch.relations)] = -np.inf
-        for row, askers in zip(scores, batch.rows, strict=True):
+        for row, own_rows in zip(scores, batch.rows, strict=True):
             if len(best := top(row, among)):
-                wrong[askers] = random.choice(best, len(askers))
+                wrong[own_rows] = random.choice(best, len(own_rows))
     return wrong
 
 
@@ -49,7 +52,8 @@ def finetune(
     # In evaluation mode there is no dropout: a short run gains nothing from it, and a resumed one repeats exactly.
     tensors = trainable(model.to(device).eval())
     optimizer = torch.optim.AdamW(tensors.values(), weight_decay=0.0)
-    batches, done = _batches(examples, max(1, batch // 2), np.random.default_rng(seed)), 0
+    batches = _batches(examples, max(1, batch // 2), np.random.default_rng(seed))
+    done = 0
     if checkpoint.found:
         saved, notes = checkpoint.found
         done = notes["steps"]
@@ -57,6 +61,8 @@ def finetune(
             tensor.data.copy_(saved[name])
             moments = {part: saved[f"{name}/{part}"].to(device) for part in ("exp_avg", "exp_avg_sq")}
             optimizer.state[tensor] = moments | {"step": torch.tensor(float(done))}
+    optimizer.param_groups[0]["initial_lr"] = learning_rate
+    schedule = get_linear_schedule_with_warmup(optimizer, WARM_UP * len(batches), len(batches), last_epoch=done - 1)
     for step, rows in enumerate(batches[done:], done + 1):
         for tensor in tensors.values():
             tensor.grad = torch.zeros_like(tensor)
@@ -64,14 +70,12 @@ def finetune(
             with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
                 logits = model(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), device)).logits
             labels = torch.tensor([1.0, 0.0] * (len(pairs) // 2), device=device)
-            (
-                binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum") / (2 * len(rows))
-            ).backward()
+            loss = binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum")
+            (loss / (2 * len(rows))).backward()
         all_reduce(*(tensor.grad for tensor in tensors.values() if tensor.grad is not None))
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
-        warm_up, decay = step / (1 + 0.06 * len(batches)), 1 - (step - 1) / len(batches)
-        optimizer.param_groups[0]["lr"] = learning_rate * min(warm_up, decay)
         optimizer.step()
+        schedule.step()
         if checkpoint.due:
             state = {f"{name}/{part}": v for name, t in tensors.items() for part, v in optimizer.state[t].items()}
             checkpoint.save(tensors | state, {"steps": step})
@@ -80,7 +84,8 @@ def finetune(
 
 
 def _batches(examples: Sequence[tuple[Pair, Pair]], size: int, random: np.random.Generator) -> list[Ints]:
-    lengths, batches = np.array([max(len(a) + len(b) for a, b in example) for example in examples]), []
+    lengths = np.array([max(len(a) + len(b) for a, b in example) for example in examples])
+    batches = []
     for start in range(0, len(examples), POOL * size):
         pool = start + np.argsort(lengths[start : start + POOL * size], kind="stable")
         batches += [pool[first : first + size] for first in random.permutation(np.arange(0, len(pool), size))]

@@ -1,5 +1,7 @@
 """Choosing what the cross-encoder trains on, and how much of it the time budget buys."""
 
+from functools import partial
+
 import numpy as np
 
 from kgcore.progress import Step
@@ -20,14 +22,15 @@ MOST_STEPS_A_SECOND = 30
 
 
 def fit_adapter(context: FitContext, settings: TextSettings) -> tuple[str, str]:
-    """The adapter's shelf key, and the revision of the encoder under it. A workspace's models share one adapter."""
-    base, graph = context.base, context.base.graph
+    """The adapter's key, and the revision of the encoder under it. A workspace's models share one adapter."""
+    base = context.base
+    graph = context.base.graph
     context.progress(Step("Loading the cross-encoder"))
     tokenizer, model = load_pretrained("AutoModel", settings.encoder)
     revision = revision_of(settings.encoder)
 
     def read(entity: int, relation: int, answer: int) -> Pair:
-        return pair_for(graph, base.graph.triple(entity, relation, answer), settings.style, settings.characters, {})
+        return pair_for(graph, graph.triple(entity, relation, answer), settings.style, settings.characters, {})
 
     def adapter(key: str) -> Arrays:
         random = np.random.default_rng(context.seed)
@@ -48,8 +51,15 @@ def fit_adapter(context: FitContext, settings: TextSettings) -> tuple[str, str]:
             if other >= 0
         ]
         checkpoint = Checkpoint(context.artifacts.checkpoint(f"{key}-{len(examples)}"))
-        how = settings.batch, settings.learning_rate, context.seed, context.device, checkpoint
-        return run_on_all(finetune, (settings.encoder, revision or None), examples, *how, progress=context.progress)
+        run = partial(
+            finetune,
+            batch=settings.batch,
+            learning_rate=settings.learning_rate,
+            seed=context.seed,
+            device=context.device,
+            checkpoint=checkpoint,
+        )
+        return run_on_all(run, (settings.encoder, revision or None), examples, progress=context.progress)
 
     learned_from = settings.model_dump(exclude={"k", "reference", "precision"})
     return context.shared("adapter", [learned_from, revision, context.seed], adapter), revision
