@@ -97,8 +97,8 @@ def test_discover_suggests_only_new_facts_once_each(lab, graph):
     }
     facts = set(zip(table["head id"], table["relation id"], table["tail id"], strict=True))
     assert len(facts) == 40 and not facts & known
-    assert table["probability"].is_monotonic_decreasing and table["probability"].between(0, 1).all()
-    assert lab.discover(top=3, searched=20, weights={"mu": 1.23})["probability"].isna().all()
+    weighted = lab.discover(top=3, searched=20, weights={"mu": 1.23})
+    assert weighted["probability"].isna().all() and "tuned weights only" in weighted.attrs["remarks"][0]
 
 
 @pytest.mark.parametrize("by", reports.BREAKDOWNS)

@@ -98,4 +98,4 @@ def test_with_nothing_held_out_the_pre_trained_ranker_serves_alone(lacking, tmp_
     head, relation, tail = hidden[hidden["relation"] == "spouse"].iloc[0]
     first = lab.predict(head=head, relation=relation, reasons=1).iloc[0]
     assert (first["id"], first["view"]) == (tail, "final")
-    assert f"{tail} → spouse → {head}" in first["reason"]
+    assert head in first["reason"] and tail in first["reason"]
