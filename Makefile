@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Lints and formats the browser's CSS and JavaScript. It needs Node.js.
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 .PHONY: run test check demo ranker benchmarks
 
@@ -14,6 +16,7 @@ check: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIOME) ci --error-on-warnings
 
 # Builds beside the shipped demo, so that a stopped run resumes and the old demo stays until the new one is whole.
 demo: .venv/.app

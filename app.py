@@ -7,7 +7,8 @@ from pathlib import Path
 import streamlit as st
 
 # In an installed copy, `pages` lies beside this file and nowhere on the import path.
-sys.path.insert(0, str(Path(__file__).parent))
+FOLDER = Path(__file__).parent
+sys.path.insert(0, str(FOLDER))
 
 PAGES = ("predict", "tune", "prototypes", "evaluate", "discover", "learn", "data")
 
@@ -20,7 +21,9 @@ def main() -> None:
 
     if why := refusal():
         return say(why, "error")
-    pages = [st.Page(f"pages/{name}.py", title=name.capitalize(), default=name == PAGES[0]) for name in PAGES]
+    pages = [
+        st.Page(FOLDER / "pages" / f"{name}.py", title=name.capitalize(), default=name == PAGES[0]) for name in PAGES
+    ]
     run(st.navigation(pages, position="top"))
 
 

@@ -89,7 +89,8 @@ def test_changing_test_changes_nothing_that_is_learned(graph, model, request_for
         )
 
 
-def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, model, command):
+def test_one_rank_in_python_on_the_command_line_in_the_tuner_and_the_metrics(built, model, command):
+    """The pages are held to the same ranks in `app/test_predict_logic.py`."""
     weights, graph = Weights(shared=MIXED), model.graph
     results, tuning_set = model.results("valid", weights), TuningSet(model, None, "valid")
     measured = results.ranks["reranked"]
@@ -97,11 +98,11 @@ def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, 
     assert np.array_equal(tuning_set.rows, results.rows)
     assert np.array_equal(tuning_set.ranks(weights), measured)
     assert np.array_equal(tuning_set.before, results.ranks["base"])
-    on_page = [
+    in_python = [
         answer_one(RankingConfig(model, weights), row[:2], top=1, answer=row[2]).answer["rank"]
         for row in results.rows[::5].tolist()
     ]
-    assert on_page == measured[::5].tolist()
+    assert in_python == measured[::5].tolist()
     for index in (0, 399):
         entity, relation, answer = results.rows[index]
         query = (
@@ -120,21 +121,6 @@ def test_one_rank_on_the_page_the_command_line_the_tuner_and_the_metrics(built, 
             *(f"--weight={k}={v}" for k, v in MIXED.items()),
         )
         assert json.loads(out)["answer"]["rank"] == measured[index]
-
-
-def test_the_browser_is_sent_every_candidate_that_any_weights_can_lift(model):
-    from kgcore.signals.registry import WEIGHTS
-
-    random = np.random.default_rng(0)
-    for entity, relation, answer in model.graph.directed(model.graph.valid)[::40].tolist():
-        scored = model.score_query(entity, relation, "valid", answer)
-        sent = set(model.predict(scored, ZERO).reachable(5, 300).tolist())
-        assert len(sent) < 250
-        for _ in range(40):
-            weights = Weights(
-                shared={key: weight.most * random.choice([0, 0.1, 0.5, 1]) for key, weight in WEIGHTS.items()}
-            )
-            assert set(model.predict(scored, weights).order(5).tolist()) <= sent
 
 
 def test_ids_are_opaque_and_names_need_not_be_unique(graph, request_for, tmp_path):

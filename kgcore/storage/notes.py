@@ -1,6 +1,7 @@
 """What people add to a workspace: presets and review decisions. Both go by ids, and so outlive any retraining."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 from kgcore.rerank.weights import Weights
+from kgcore.signals.registry import SIGNALS
+from kgcore.storage.manifest import BASE, BORROWED, RERANKED
 
 Content = TypeVar("Content")
 Decision = Literal["accepted", "rejected"]
@@ -50,6 +53,21 @@ class JsonFile(Generic[Content]):
             raise UserError(f"Cannot write {self.path}: {error.strerror or 'it is locked'}.") from None
 
 
+def check_relations(weights: Weights, relations: Collection[str]) -> None:
+    if unknown := [id_ for id_ in weights.relations if id_ not in relations]:
+        raise UserError(
+            f'These weights belong to another graph: this one has no relation "{unknown[0]}". '
+            'To use the rest, remove the unknown ids under "relations" in their file.'
+        )
+
+
+def _is_built_in(name: str) -> bool:
+    """Whether a model's variant has this name, or will once a signal is added."""
+    signal = "|".join(map(re.escape, SIGNALS))
+    variants = rf"tuned|{BASE}|{RERANKED}|(({signal}) alone|without ({signal}))({re.escape(BORROWED)})?"
+    return re.fullmatch(variants, name, re.IGNORECASE) is not None
+
+
 class Presets:
     def __init__(self, folder: Path) -> None:
         self._file = JsonFile(folder / "presets.json", TypeAdapter(dict[str, Weights]), b"{}")
@@ -61,6 +79,8 @@ class Presets:
         name = name.strip()
         if not 0 < len(name) <= NAME_LENGTH:
             raise UserError(f"Give the preset a name of 1 to {NAME_LENGTH} characters.")
+        if _is_built_in(name):
+            raise UserError(f'"{name}" is the name of built-in weights. Choose another name for the preset.')
 
         def add(presets: dict[str, Weights]) -> dict[str, Weights]:
             if name in presets and not overwrite:

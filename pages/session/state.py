@@ -1,19 +1,23 @@
-"""One visitor's choices, and their round trip through the URL. They go by ids, so a link outlives a retraining."""
+"""One visitor's choices. They go by ids, so that they outlive a retraining."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
 from kgcore.data.graph import Graph, Mask, Side
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
-from kgcore.rerank.weights import ZERO, Weights
+from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import WEIGHTS
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 from pages.session.server import open_workspace, workspaces
+from pages.session.weights import WeightChoice, equivalent, slider_edits
+
+ON = "on"
+# Options that stand in for a part of the query, until another query is asked.
+FOLLOW_THE_QUERY = ("map_relation",)
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,16 @@ class QueryChoice:
     relation: str
     side: Side = "tail"
     answer: str | None = None
+    """The held-out answer to rank, if one was asked for."""
 
     @classmethod
     def of_row(cls, graph: Graph, entity: int, relation: int, answer: int | None = None) -> "QueryChoice":
         ids = graph.entities.ids
         return cls(
-            ids[entity],
-            graph.relations.ids[graph.undirected(relation)],
-            graph.side(relation),
-            None if answer is None else ids[answer],
+            entity=ids[entity],
+            relation=graph.relations.ids[graph.undirected(relation)],
+            side=graph.side(relation),
+            answer=None if answer is None else ids[answer],
         )
 
     def positions(self, graph: Graph) -> tuple[int, int]:
@@ -49,18 +54,21 @@ class Session:
     workspace_name: str
     model_name: str | None = None
     query: QueryChoice | None = None
-    preset: str | None = None
-    edits: Weights = ZERO
-    scope: str | None = None
-    """The relation that Tune keeps to."""
+    example_kind: str | None = None
+    """Why the query was picked, if the code picked it."""
+    focus: str | None = None
+    """The candidate whose details are open."""
+    pins: list[str] = field(default_factory=list)
+    choice: WeightChoice = field(default_factory=WeightChoice)
+    other_choices: dict[str, WeightChoice] = field(default_factory=dict)
+    """The weights that the visitor left with each other model."""
     types: tuple[str, ...] = ()
     listed: str = ""
-    caption: str = ""
-    """How the query was chosen, if the code chose it."""
-    focus: int | None = None
-    pins: list[int] = field(default_factory=list)
-    descriptions: dict[int, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
+    """The pages' own controls that are not at their defaults."""
     problems: list[str] = field(default_factory=list)
+    """To be shown once."""
 
     @property
     def workspace(self) -> Workspace:
@@ -70,107 +78,147 @@ class Session:
     def model(self) -> Model:
         return self.workspace.model(self.model_name)
 
+    def switch_model(self, name: str) -> None:
+        """Weights that suit one model mean little for another, so each keeps its own."""
+        self.other_choices[self.model.name] = self.choice
+        self.choice = self.other_choices.pop(name, WeightChoice())
+        self.model_name = name
+
+    def ask(self, query: QueryChoice, example_kind: str | None = None) -> None:
+        self.query = query
+        self.example_kind = example_kind
+        self.focus = None
+        self.pins = []
+        for name in FOLLOW_THE_QUERY:
+            self.set_option(name, None)
+
     @property
-    def weights(self) -> Weights:
-        return self.workspace.weights(self.model, self.preset, self.edits)
+    def edited_descriptions(self) -> dict[int, str]:
+        position = self.workspace.graph.entities.position
+        return {position[id_]: text for id_, text in self.descriptions.items()}
 
     @property
     def restriction(self) -> Restriction | None:
-        return (
-            restrict(self.workspace.graph.entities, self.types, self.listed)
-            if self.types or self.listed.strip()
-            else None
-        )
+        if not self.types and not self.listed.strip():
+            return None
+        return restrict(self.workspace.graph.entities, self.types, self.listed)
 
     @property
     def allowed(self) -> Mask | None:
         return restriction.allowed if (restriction := self.restriction) else None
 
-    def ask(self, query: QueryChoice, caption: str = "") -> None:
-        self.query, self.caption, self.focus, self.pins = query, caption, None, []
+    def option(self, name: str, allowed: Collection[str], default: str) -> str:
+        """A link may hold anything, so a value counts only if the control offers it."""
+        value = self.options.get(name, default)
+        return value if value in allowed else default
+
+    def set_option(self, name: str, value: str | None) -> None:
+        if value is None:
+            self.options.pop(name, None)
+        else:
+            self.options[name] = value
+
+    def is_on(self, name: str) -> bool:
+        return self.options.get(name) == ON
+
+    def switch(self, name: str, on: bool) -> None:
+        self.set_option(name, ON if on else None)
+
+    def read_presets(self) -> tuple[dict[str, Weights], str]:
+        """The saved presets, or none and why. A damaged file must not take the pages with it."""
+        try:
+            return self.workspace.presets.all(), ""
+        except UserError as error:
+            return {}, str(error)
+
+    @property
+    def presets(self) -> dict[str, Weights]:
+        return self.read_presets()[0]
+
+    def choice_for(self, model: Model) -> WeightChoice:
+        chosen = self.choice if model.name == self.model_name else self.other_choices.get(model.name, WeightChoice())
+        return chosen if chosen.is_available(model, self.presets) else replace(chosen, preset=None)
+
+    def weights_for(self, model: Model) -> Weights:
+        return self.choice_for(model).weights(model, self.presets)
+
+    def label_for(self, model: Model) -> str:
+        return self.choice_for(model).label(model, self.presets)
+
+    @property
+    def weights(self) -> Weights:
+        return self.weights_for(self.model)
+
+    @property
+    def weights_label(self) -> str:
+        return self.label_for(self.model)
 
     def use(self, preset: str | None) -> None:
-        self.preset, self.edits = preset, ZERO
+        self.choice = WeightChoice(preset)
+
+    def edit(self, edits: Weights) -> None:
+        self.choice = self.choice.edited(edits)
+        if not self.choice.is_edited(self.model, self.presets):
+            self.use(self.choice.preset)
+
+    def set_weights(self, weights: Weights) -> None:
+        """In place of all the present ones."""
+        whole = Weights(shared=dict.fromkeys(WEIGHTS, 0.0) | weights.shared, relations=weights.relations)
+        self.use(None)
+        self.edit(whole.only(self.model.entry.signals))
 
     def move(self, values: Mapping[str, float], relation: str | None) -> None:
-        """Set sliders. Those that each relation has its own of are set for `relation`, or with None for all."""
-        own = {
-            key: value for key, value in values.items() if relation is not None and key in WEIGHTS and WEIGHTS[key].side
-        }
-        shared = {key: value for key, value in values.items() if key not in own}
-        self.edits = self.edits.edited(Weights.read({"shared": shared, "relations": {relation: own} if own else {}}))
+        self.edit(slider_edits(values, relation))
 
-    def link(self) -> dict[str, str]:
-        query = self.query
-        parts = {"workspace": self.workspace_name, "model": self.model_name, "preset": self.preset, "scope": self.scope}
-        if query:
-            parts |= {"entity": query.entity, "relation": query.relation, "side": query.side, "answer": query.answer}
-        parts["weights"] = self.edits.model_dump_json(exclude_defaults=True) if self.edits != ZERO else None
-        return {key: value for key, value in parts.items() if value is not None}
-
-    @classmethod
-    def from_link(cls, link: Mapping[str, str]) -> "Session":
-        session = cls(
-            link.get("workspace", next(iter(workspaces()))),
-            link.get("model"),
-            preset=link.get("preset"),
-            scope=link.get("scope"),
-        )
-        if {"entity", "relation"} <= link.keys() and link.get("side", "tail") in ("head", "tail"):
-            session.query = QueryChoice(
-                link["entity"], link["relation"], cast(Side, link.get("side", "tail")), link.get("answer")
-            )
-        elif link.keys() & {"entity", "relation", "side"}:
-            session.problems.append(
-                "The link's query is incomplete: it needs an entity, a relation and a side, head or tail."
-            )
-        try:
-            session.edits = Weights.read(link.get("weights", "{}"))
-        except UserError as error:
-            session.problems.append(f"The link's weights were not applied. {error}")
-        return session
+    def move_to_tuned(self, relation: str | None) -> None:
+        """The sliders in view: one relation's own and the shared ones, or with None all."""
+        if relation is not None:
+            tuned = self.model.tuned.of(relation)
+            now = self.weights.of(relation)
+            self.move({key: tuned.get(key, 0) for key in WEIGHTS if tuned.get(key, 0) != now.get(key, 0)}, relation)
+        if relation is None or equivalent(self.weights, self.model.tuned):
+            self.use(None)
 
     def check(self) -> None:
         """Drop, with a message, whatever the workspace does not have."""
         if self.workspace_name not in workspaces():
             self.problems.append(f'This server has no workspace called "{self.workspace_name}", so another is shown.')
-            self.workspace_name, self.query = next(iter(workspaces())), None
-        workspace = self.workspace
-        graph, models = workspace.graph, workspace.manifest.models
-        if self.model_name is not None and self.model_name not in models:
-            self.problems.append(f'This workspace has no model called "{self.model_name}", so its first is shown.')
+            self.workspace_name = next(iter(workspaces()))
+            self.query = None
+        self._check_model()
+        self._check_entities()
+
+    def _check_model(self) -> None:
+        models = self.workspace.manifest.models
         if self.model_name not in models:
+            if self.model_name is not None:
+                self.problems.append(f'This workspace has no model called "{self.model_name}", so its first is shown.')
             self.model_name = next(iter(models), None)
+        if models and not self.choice.is_available(self.model, self.presets):
+            self.problems.append(f'There is no preset called "{self.choice.preset}" here, so it is not applied.')
+            self.choice = replace(self.choice, preset=None)
+
+    def _check_entities(self) -> None:
+        graph = self.workspace.graph
         if self.query and (absent := self.query.absent(graph)) is not None:
             self.problems.append(f'This graph has nothing with the id "{absent}", so another query is shown.')
             self.query = None
-        if self.scope not in graph.relations.position:
-            self.scope = None
-        if self.preset is not None and not (
-            models and self.preset in self.model.entry.variants | workspace.presets.all()
-        ):
-            self.problems.append(f'There is no preset called "{self.preset}" here, so the tuned weights are shown.')
-            self.preset = None
+        present = graph.entities.position
+        self.focus = self.focus if self.focus in present else None
+        self.pins = [id_ for id_ in self.pins if id_ in present]
+        self.descriptions = {id_: text for id_, text in self.descriptions.items() if id_ in present}
+        try:
+            _ = self.restriction
+        except UserError as error:
+            self.problems.append(f"All candidates are shown. {error}")
+            self.types = ()
+            self.listed = ""
 
 
 def current() -> Session:
-    session: Session = st.session_state["visit"]
+    session: Session = st.session_state["session"]
     return session
 
 
 def switch_workspace(name: str) -> None:
-    st.session_state["visit"] = Session(name)
-
-
-def arrive() -> Session:
-    """Follow the URL when it is not the one last written: on the first run, and after Back or Forward."""
-    link = st.query_params.to_dict()
-    if "visit" not in st.session_state or (link and link != st.session_state.get("link")):
-        st.session_state["visit"] = Session.from_link(link)
-    return current()
-
-
-def write_link() -> None:
-    st.session_state["link"] = link = current().link()
-    if link != st.query_params.to_dict():
-        st.query_params.from_dict(link)
+    st.session_state["session"] = Session(name)

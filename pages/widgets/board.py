@@ -1,23 +1,62 @@
 """The ranking board: before and after, with sliders that re-sort it while they are held."""
 
 import base64
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from kgcore.metrics.ranks import rank, ranks_of
+from kgcore.metrics.ranks import ranks_of
 from kgcore.rerank.prediction import Prediction
-from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
+from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS
+from kgcore.signals.scores import QueryScores
 from pages.widgets import colours
 from pages.widgets.components import BOARD
-from pages.widgets.sliders import slider_data
+from pages.widgets.querying import is_ranked
+from pages.widgets.sliders import Sliders
 from pages.widgets.text import shortened
 
 MOST_CANDIDATES = 3000
 DESCRIBED = 250
 CHIPS = 3
+DESCRIPTION_LENGTH = 130
+NO_SLIDERS = Sliders((), {}, {}, move=lambda values: None, reset=lambda: None)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The answer's score worked out under one weight. What the weight multiplies is `scale` × `term`."""
+
+    key: str
+    term: str
+    scale: float = 1
+
+
+@dataclass(frozen=True)
+class Display:
+    rows: int = 10
+    focus: int | None = None
+    show_known: bool = True
+    show_answer: bool = True
+    probabilities: Mapping[int, float] | None = None
+    """None leaves out their column."""
+    descriptions: Mapping[int, str] = field(default_factory=dict)
+    """The visitor's edits."""
+    note: str = ""
+    """Said where no held-out answer is ranked."""
+    formula: Formula | None = None
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Everything that does not depend on the weights."""
+
+    scored: QueryScores
+    rows: int
+    data: dict[str, Any]
+    held_out: list[int]
 
 
 def _packed(values: np.ndarray) -> str:
@@ -25,71 +64,102 @@ def _packed(values: np.ndarray) -> str:
     return base64.b64encode(values.astype("<f4").tobytes()).decode()
 
 
-def _candidates(prediction: Prediction, rows: int) -> dict[str, Any]:
-    """Everything that does not depend on the weights."""
-    labels, answer = prediction.base.graph.entities, prediction.answer
-    allowed = answer is not None and prediction.base_scores[answer] > -np.inf
-    entities = prediction.reachable(rows, MOST_CANDIDATES, [answer] if allowed and answer is not None else [])
-    own = prediction.base_scores[entities]
-    likely = set(entities[np.argsort(-prediction.scores[entities])[:DESCRIBED]].tolist()) | set(
-        prediction.order(rows, True).tolist()
-    )
-    return {
+def _ranked_answer(prediction: Prediction) -> int | None:
+    answer = prediction.answer
+    return answer if answer is not None and is_ranked(prediction, answer) else None
+
+
+def _candidates(prediction: Prediction, rows: int) -> _Candidates:
+    labels = prediction.base.graph.entities
+    answer = _ranked_answer(prediction)
+    entities = prediction.reachable(rows, MOST_CANDIDATES, always=[] if answer is None else [answer])
+    leading = entities[np.argsort(-prediction.scores[entities])[:DESCRIBED]]
+    described = np.union1d(leading, prediction.order(rows, before=True))
+    signal_scores = [
+        {
+            "key": key,
+            "signal": SIGNALS[SIGNAL_OF[key]].title,
+            "colour": colours.of_signal(SIGNAL_OF[key]),
+            "values": _packed(values[entities]),
+        }
+        for key, values in prediction.signal_scores.items()
+    ]
+    data = {
         "entities": entities.tolist(),
         "names": [shortened(labels.names[entity], 80) for entity in entities.tolist()],
-        "about": {entity: shortened(labels.descriptions[entity], 130) for entity in likely},
-        "base": _packed(own),
+        "about": {entity: shortened(labels.descriptions[entity], DESCRIPTION_LENGTH) for entity in described.tolist()},
+        "base": _packed(prediction.base_scores[entities]),
+        "baseColour": colours.BASE,
         "before": ranks_of(prediction.base_scores, entities, prediction.unranked).tolist(),
-        "heldOut": entities[np.equal(prediction.statuses(entities), "held out")].tolist(),
-        "columns": [[key, _packed(values[entities])] for key, values in prediction.signal_scores.items()],
-        "unit": prediction.base.temperature,
+        "signalScores": signal_scores,
+        "temperature": prediction.base.temperature,
     }
+    held_out = entities[np.equal(prediction.statuses(entities), "held out")].tolist()
+    return _Candidates(prediction.scored, rows, data=data, held_out=held_out)
+
+
+def _kept_candidates(key: str, prediction: Prediction, rows: int) -> _Candidates:
+    """Made anew when the weights lift a candidate that the cap left out, or left without its description."""
+    kept: _Candidates | None = st.session_state.get(f"{key}.candidates")
+    same_query = kept is not None and kept.scored is prediction.scored and kept.rows == rows
+    if kept is None or not same_query or not set(prediction.order(rows).tolist()) <= kept.data["about"].keys():
+        kept = _candidates(prediction, rows)
+        st.session_state[f"{key}.candidates"] = kept
+    return kept
+
+
+def _known(prediction: Prediction, display: Display) -> dict[str, Any]:
+    """The answers that take no place in the ranking, best first."""
+    names = prediction.base.graph.entities.names
+    known = prediction.unranked[np.argsort(-prediction.scored.base[prediction.unranked])]
+    chips = [
+        {"entity": entity, "name": shortened(names[entity], 28), "status": status}
+        for entity, status in zip(known.tolist(), prediction.statuses(known), strict=True)
+        if display.show_known and (display.show_answer or status == "known")
+    ]
+    return {"known": chips[:CHIPS], "moreKnown": len(chips[CHIPS:])}
+
+
+def _verdict(prediction: Prediction, display: Display) -> dict[str, Any]:
+    answer = _ranked_answer(prediction)
+    if prediction.answer is None:
+        return {"answer": None, "note": display.note}
+    if not display.show_answer:
+        return {"answer": None, "note": "The answer is hidden."}
+    if answer is None:
+        return {"answer": None, "note": "The held-out answer is not among the allowed candidates."}
+    found = prediction.candidate(answer)
+    return {"answer": {"entity": answer, "name": found.name, "before": found.base_rank, "after": found.rank}}
 
 
 def board(
     key: str,
     prediction: Prediction,
-    keys: Collection[str],
-    tuned: Mapping[str, float],
-    moved: Callable[[Any], None],
-    picked: Callable[[int], None] = lambda entity: None,
-    probabilities: Mapping[int, float] | None = None,
-    rows: int = 10,
-    focus: int | None = None,
-    show_known: bool = True,
-    show_answer: bool = True,
+    display: Display,
+    sliders: Sliders = NO_SLIDERS,
+    *,
+    pick: Callable[[int], None] = lambda entity: None,
 ) -> None:
-    scored, answer, names = prediction.scored, prediction.answer, prediction.base.graph.entities.names
-    order = prediction.order(rows).tolist()
-    kept = st.session_state.get(f"{key}.candidates")
-    if kept is None or kept[0] is not scored or kept[1] != rows or not set(order) <= kept[2]["about"].keys():
-        kept = st.session_state[f"{key}.candidates"] = scored, rows, _candidates(prediction, rows)
-    side = prediction.base.graph.side(scored.query.relation)
-    notes = {
-        name: f"no effect on a {side} query" for name, weight in WEIGHTS.items() if weight.side not in (None, side)
-    }
-    notes |= {name: "not available for this query" for name in WEIGHTS if SIGNAL_OF[name] in scored.missing}
-    known = prediction.unranked[np.argsort(-scored.base[prediction.unranked])].tolist() if show_known else []
-    shown = [(entity, prediction.status(entity)) for entity in known[:CHIPS]]
-    data = kept[2] | slider_data(key, keys, prediction.weights, tuned, notes)
+    candidates = _kept_candidates(key, prediction, display.rows)
+    edits = {entity: shortened(text, DESCRIPTION_LENGTH) for entity, text in display.descriptions.items()}
+    formula = display.formula
+    data = candidates.data | sliders.data(key) | _known(prediction, display) | _verdict(prediction, display)
     data |= {
-        "rows": rows,
+        "rows": display.rows,
         "weights": prediction.weights,
-        "confirmed": order,
-        "focus": focus,
-        "chances": dict(probabilities or {}),
-        "baseColour": colours.BASE,
-        "signals": {name: [SIGNAL_OF[name], colours.SIGNAL[SIGNAL_OF[name]]] for name in prediction.signal_scores},
-        "known": [
-            [entity, shortened(names[entity], 28), status]
-            for entity, status in shown
-            if show_answer or status == "known"
-        ],
-        "moreKnown": max(0, len(known) - CHIPS),
-        "answer": None,
-        "unmarked": not show_answer,
+        "confirmed": prediction.order(display.rows).tolist(),
+        "focus": display.focus,
+        "about": candidates.data["about"] | edits,
+        "edited": list(edits),
+        "badges": dict.fromkeys(candidates.held_out, "held out") if display.show_answer else {},
+        "defaultBadge": "new" if display.show_answer else "",
+        "calibrated": display.probabilities is not None,
+        "probabilities": dict(display.probabilities or {}),
+        "formula": asdict(formula) | {"symbol": WEIGHTS[formula.key].symbol} if formula else None,
     }
-    if answer is not None and show_answer:
-        ranks = (rank(scores, answer, prediction.unranked) for scores in (prediction.base_scores, prediction.scores))
-        data["answer"] = dict(zip(("before", "after"), ranks, strict=True)) | {"entity": answer, "name": names[answer]}
-    BOARD(key, data, moved=moved, picked=lambda entity: picked(int(entity)) if 0 <= int(entity) < len(names) else None)
+
+    def picked(entity: int) -> None:
+        if entity in range(len(prediction.base.graph.entities)):
+            pick(entity)
+
+    BOARD(key, data, picked=picked, **sliders.handlers(key))

@@ -1,104 +1,107 @@
-"""What surrounds every page: the visit, the page's style, its heading and its errors."""
+"""What surrounds every page: its style, its heading, its notices and its errors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
 from kgcore.errors import UserError
 from kgcore.signals.registry import SIGNALS
+from kgcore.signals.signal import Unavailable
 from pages.session import server
-from pages.session.state import QueryChoice, Session, arrive, current, switch_workspace, write_link
-from pages.widgets.text import say
+from pages.session.link import arrive, write_link
+from pages.session.state import QueryChoice, Session, current, switch_workspace
+from pages.widgets.components import WEB
+from pages.widgets.controls import bound
+from pages.widgets.downloads import offer_downloads
+from pages.widgets.layout import row, wide
+from pages.widgets.text import say, shortened
 
-STYLE = Path(__file__).with_name("web") / "page.css"
+PICKER: dict[str, Any] = {"label_visibility": "collapsed", "width": 150}
 
 
 def run(page: Any) -> None:
     st.set_page_config(f"{page.title} · Rerank Lab", "🔀", "wide")
-    st.html(STYLE)
-    session, messages = arrive(), st.container()
+    st.html(WEB / "page.css")
+    session = arrive()
+    notices = st.container()
     try:
         session.check()
-        with messages:
-            warnings = session.model.warnings if session.model_name else ()
-            for problem in (*warnings, *session.problems):
-                say(problem, "warning")
-        session.problems.clear()
+        with notices:
+            _notices(session)
         write_link()
         page.run()
         write_link()
         if credit := session.workspace.graph.credit:
             say(f"Source of this graph: {credit}", "quiet")
     except UserError as error:
-        say(str(error), "error")
+        _tell(error, "error")
         if len(server.workspaces()) > 1:
-            bound(
-                st.selectbox,
-                "Workspace",
-                "other_workspace",
-                session.workspace_name,
-                switch_workspace,
-                options=list(server.workspaces()),
-                width=260,
-            )
+            _workspace_picker(session, "other_workspace", width=260)
+    # A run that is cut short by a rerun never gets here, so the next one shows them.
+    session.problems.clear()
 
 
-def bound(
-    widget: Callable[..., Any], label: str, key: str, value: Any, change: Callable[[Any], None], **options: Any
-) -> None:
-    """A widget that shows `value` and reports changes.
-
-    The visit holds the state, so links and buttons can set it too.
-    """
-    st.session_state[key] = value
-    widget(label, key=key, on_change=lambda: change(st.session_state[key]), **options)
+def _tell(error: UserError, style: Literal["info", "error"]) -> None:
+    say(str(error), style)
+    if isinstance(error, Unavailable):
+        offer_downloads(current().model)
 
 
-def setter(field: str) -> Callable[[Any], None]:
-    return lambda value: setattr(current(), field, value)
+@contextmanager
+def contained() -> Iterator[None]:
+    """A part of a page that may have nothing to show but a message, while the rest goes on."""
+    try:
+        yield
+    except UserError as error:
+        _tell(error, "info")
+
+
+def _notices(session: Session) -> None:
+    warnings = session.model.warnings if session.model_name else ()
+    for problem in (*warnings, *session.problems, session.read_presets()[1]):
+        if problem:
+            say(problem, "warning")
+    if edited := session.edited_descriptions:
+        names = ", ".join(shortened(session.workspace.graph.entities.names[entity], 40) for entity in edited)
+        with row():
+            with wide("edits"):
+                say(
+                    f"You edited the description of {names}. Single queries read it; metrics and Discover do not.",
+                    "info",
+                )
+            st.button("Undo my edits", on_click=lambda: current().descriptions.clear())
+
+
+def _workspace_picker(session: Session, key: str, **options: Any) -> None:
+    names = list(server.workspaces())
+    bound(st.selectbox, "Workspace", key, session.workspace_name, switch_workspace, options=names, **options)
 
 
 def heading(title: str, subtitle: str = "") -> Session:
     """The page's title, beside the choice of workspace and model."""
     session = current()
-    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
-        with st.container(gap=None):
+    with row("heading"):
+        with wide("title"):
             say(title, "title")
             if subtitle:
                 say(subtitle, "quiet")
-        small: dict[str, Any] = {"label_visibility": "collapsed", "width": 150}
-        bound(
-            st.selectbox,
-            "Workspace",
-            "workspace",
-            session.workspace_name,
-            switch_workspace,
-            options=list(server.workspaces()),
-            **small,
-        )
-        if models := session.workspace.manifest.models:
-            titles = {name: session.workspace.model(name).title for name in models}
-            bound(
-                st.selectbox,
-                "Model",
-                "model",
-                session.model_name,
-                setter("model_name"),
-                options=list(titles),
-                format_func=titles.get,
-                **small,
-            )
+        _workspace_picker(session, "workspace", **PICKER)
+        if titles := {name: session.workspace.model(name).title for name in session.workspace.manifest.models}:
+            options = {"options": list(titles), "format_func": titles.get, **PICKER}
+            bound(st.selectbox, "Model", "model", session.model_name, session.switch_model, **options)
     return session
 
 
-def open_query(row: Sequence[int], focus: int | None = None) -> None:
-    """Go to Predict with a row of (entity, directed relation, answer)."""
+def open_query(query: Sequence[int], focus: int | None = None) -> None:
+    """Go to Predict with an entity, a directed relation and perhaps a held-out answer."""
     session = current()
-    session.ask(QueryChoice.of_row(session.workspace.graph, *row))
-    session.focus = focus
-    st.switch_page("pages/predict.py")
+    graph = session.workspace.graph
+    session.ask(QueryChoice.of_row(graph, *query))
+    session.focus = None if focus is None else graph.entities.ids[focus]
+    st.switch_page(Path(__file__).parents[1] / "predict.py")
 
 
 def missing_signals(session: Session) -> None:
@@ -106,6 +109,6 @@ def missing_signals(session: Session) -> None:
     entry = session.model.entry
     for note in entry.notes:
         say(note, "quiet")
-    if absent := [name for name in SIGNALS if name not in entry.signals]:
+    if absent := [kind.title.lower() for name, kind in SIGNALS.items() if name not in entry.signals]:
         how = "" if server.read_only() else " The Data page can add signals to a model."
-        say(f"This model was built without: {', '.join(SIGNALS[name].title.lower() for name in absent)}.{how}", "quiet")
+        say(f"This model was built without: {', '.join(absent)}.{how}", "quiet")

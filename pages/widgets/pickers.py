@@ -1,4 +1,4 @@
-"""Choosing an entity, a relation, the allowed candidates and a preset."""
+"""Choosing an entity, a relation, the allowed candidates and the weights."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,106 +11,119 @@ from kgcore.errors import UserError
 from kgcore.rerank.roles import SUITS
 from kgcore.storage.manifest import RERANKED
 from pages.session.state import Session, current
+from pages.session.weights import WeightChoice
 from pages.widgets.components import FINDER
-from pages.widgets.frame import bound
+from pages.widgets.controls import bound
 from pages.widgets.text import distinct_names, say, shortened
 
 MATCHES = 30
 LONGEST_SEARCH = 200
+MOST_TYPES = 500
 
 
 @st.fragment
 def entity_picker(key: str, label: str, chosen: int | None, pick: Callable[[int], None]) -> None:
     """Typing reruns only this fragment. Only the matches go to the browser, so any number of entities will do."""
-    graph, state = current().workspace.graph, st.session_state
-    labels, typed = graph.entities, state.get(f"{key}.typed")
+    state = st.session_state
     if state.pop(f"{key}.picked", False):
         st.rerun()
+    graph = current().workspace.graph
+    labels = graph.entities
 
     def picked(entity: int) -> None:
-        if 0 <= entity < len(labels):
-            state[f"{key}.typed"], state[f"{key}.picked"] = None, True
+        if entity in range(len(labels)):
+            state.update({f"{key}.typed": None, f"{key}.picked": True})
             pick(entity)
 
+    def match(entity: int) -> dict[str, object]:
+        return {
+            "entity": entity,
+            "name": shortened(labels.names[entity], 80),
+            "id": shortened(labels.ids[entity], 40),
+            "about": shortened(labels.descriptions[entity], 90),
+        }
+
+    typed = state.get(f"{key}.typed")
     found = [] if typed is None else search(labels, typed[:LONGEST_SEARCH], MATCHES, graph.degrees)
-    matches = [
-        [i, shortened(labels.names[i], 80), shortened(labels.ids[i], 40), shortened(labels.descriptions[i], 90)]
-        for i in found
-    ]
-    data = {
-        "label": label,
-        "chosen": "" if chosen is None else labels.names[chosen],
-        "typed": typed,
-        "matches": matches,
-    }
-    FINDER(key, data, typed=lambda event: state.update({f"{key}.typed": str(event["text"])}), picked=picked)
+    name = "" if chosen is None else labels.names[chosen]
+    data = {"label": label, "chosen": name, "typed": typed, "matches": list(map(match, found))}
+    FINDER(key, data, typed=lambda event: state.update({f"{key}.typed": str(event["typed"])}), picked=picked)
+
+
+def _fitting_first(session: Session, names: dict[str, str], chosen: str, entity: int, side: Side) -> dict[str, str]:
+    graph = session.workspace.graph
+    suits, answers = session.model.answering.reranker.roles.of_entity(entity)
+    directed = {id_: graph.directed_relation(index, side) for id_, index in graph.relations.position.items()}
+
+    def fit(id_: str) -> tuple[bool, float]:
+        return bool(answers[directed[id_]]), round(float(suits[directed[id_]]), 2)
+
+    def title(id_: str) -> str:
+        usual = suits[directed[id_]] >= SUITS or id_ == chosen
+        return names[id_] if usual else f"{names[id_]}  ·  unusual here"
+
+    return {id_: title(id_) for id_ in sorted(names, key=fit, reverse=True)}
 
 
 def relation_picker(
-    session: Session, key: str, chosen: str, pick: Callable[[str], None], asker: tuple[int, Side] | None = None
+    session: Session, key: str, chosen: str, pick: Callable[[str], None], *, of: tuple[int, Side] | None = None
 ) -> None:
-    """Given an entity and a side, the relations that fit it come first."""
-    graph, names = session.workspace.graph, distinct_names(session.workspace.graph.relations)
-    ids = sorted(names, key=lambda id_: names[id_].casefold())
-    if asker is not None:
-        entity, side = asker
-        suits, answers = session.model.answering.reranker.roles.of_entity(entity)
-        position = {id_: graph.directed_relation(index, side) for id_, index in graph.relations.position.items()}
-        ids.sort(key=lambda id_: (-bool(answers[position[id_]]), -round(float(suits[position[id_]]), 2)))
-        names = {
-            id_: name if suits[position[id_]] >= SUITS or id_ == chosen else f"{name}  ·  unusual here"
-            for id_, name in names.items()
-        }
-    bound(st.selectbox, "Relation", key, chosen, pick, options=ids, format_func=names.get, label_visibility="collapsed")
+    """Given an entity and the side that is asked for, the relations that fit it come first."""
+    names = distinct_names(session.workspace.graph.relations)
+    titles = dict(sorted(names.items(), key=lambda item: item[1].casefold()))
+    if of is not None:
+        titles = _fitting_first(session, titles, chosen, *of)
+    options = {"options": list(titles), "format_func": titles.get, "label_visibility": "collapsed"}
+    bound(st.selectbox, "Relation", key, chosen, pick, **options)
 
 
-def preset_picker(session: Session, key: str = "preset", width: int = 190) -> None:
-    variants, saved = session.model.entry.variants, session.workspace.presets.all()
-    labels = {"": "Weights: tuned"} | {name: f"Weights: {name}" for name in variants if name != RERANKED}
-    labels |= {name: f"Preset: {name}" for name in saved}
-    options = {"options": list(labels), "format_func": labels.get, "label_visibility": "collapsed", "width": width}
+def weights_picker(session: Session) -> None:
+    """Edited weights are an entry of their own, so that they never stand under another's name."""
+    model = session.model
+    presets = session.presets
+    names = [None, *(name for name in model.entry.variants if name != RERANKED), *presets]
+    choices = {choice.label(model, presets): choice for choice in map(WeightChoice, names)}
+    label = session.weights_label
+    choices.setdefault(label, session.choice)
+
+    def pick(new: str) -> None:
+        session.choice = choices[new]
+
     bound(
-        st.selectbox,
-        "Weights",
-        key,
-        session.preset if session.preset in labels else "",
-        lambda name: session.use(name or None),
-        **options,
+        st.selectbox, "Weights", "weights", label, pick, options=list(choices), label_visibility="collapsed", width=180
     )
+    if session.choice.is_edited(model, presets):
+        st.button("Reset", type="tertiary", help="Undo the edits.", on_click=session.use, args=(session.choice.preset,))
 
 
 def candidate_limits(session: Session) -> None:
-    """They apply before any shortlist is drawn, on every page."""
-
-    def limit(types: tuple[str, ...], listed: str) -> None:
-        try:
-            restrict(session.workspace.graph.entities, types, listed)
-            session.types, session.listed = types, listed
-        except UserError as error:
-            session.problems.append(str(error))
-
+    """They apply before any shortlist is drawn."""
     restriction = session.restriction
     label = f"{restriction.allowed.sum():,} candidates" if restriction else "All candidates"
     popover = st.popover(label, icon=":material/filter_list:", key="limits", on_change="rerun")
-    if popover.open:
-        with popover:
-            types = [type_ for type_, _ in Counter(session.workspace.graph.entities.types).most_common(500) if type_]
-            if types:
-                bound(
-                    st.multiselect,
-                    "Only these types",
-                    "types",
-                    list(session.types),
-                    lambda new: limit(tuple(new), session.listed),
-                    options=types,
-                )
-            bound(
-                st.text_area,
-                "Only these ids or names, one a line",
-                "listed",
-                session.listed,
-                lambda new: limit(session.types, new),
-                width=340,
-            )
-            if restriction and restriction.unmatched:
-                say(f"No entity matches: {', '.join(restriction.unmatched)}", "warning")
+    if not popover.open:
+        return
+    labels = session.workspace.graph.entities
+
+    def limit(types: tuple[str, ...], listed: str) -> None:
+        try:
+            restrict(labels, types, listed)
+        except UserError as error:
+            session.problems.append(str(error))
+        else:
+            session.types = types
+            session.listed = listed
+
+    def limit_types(types: list[str]) -> None:
+        limit(tuple(types), session.listed)
+
+    def limit_to_list(listed: str) -> None:
+        limit(session.types, listed)
+
+    with popover:
+        common = [type_ for type_, _ in Counter(labels.types).most_common(MOST_TYPES) if type_]
+        if types := list(dict.fromkeys([*common, *session.types])):
+            bound(st.multiselect, "Only these types", "types", list(session.types), limit_types, options=types)
+        bound(st.text_area, "Only these ids or names, one a line", "listed", session.listed, limit_to_list, width=340)
+        if restriction and restriction.unmatched:
+            say(f"No entity matches: {', '.join(restriction.unmatched)}", "warning")

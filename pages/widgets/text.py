@@ -1,6 +1,6 @@
 """Showing users' text. Markdown would make links, images and maths of it, so it only goes out as escaped HTML."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Literal
 
@@ -18,18 +18,21 @@ def say(
     st.html(f'<div class="rl-{style}"{attributes}>{escape(text)}</div>')
 
 
-def marked_list(items: Sequence[tuple[str, Sequence[tuple[int, int]]]]) -> None:
+def marked_list(
+    items: Sequence[tuple[str, Sequence[tuple[int, int]]]], style: Literal["list", "quiet"] = "list"
+) -> None:
     """Sentences, each with the (start, stop) spans to highlight."""
 
     def highlighted(text: str, marks: Sequence[tuple[int, int]]) -> str:
-        html, done = "", 0
+        html = ""
+        done = 0
         for start, stop in marks:
             html += f"{escape(text[done:start])}<mark>{escape(text[start:stop])}</mark>"
             done = stop
         return html + escape(text[done:])
 
     rows = "".join(f"<li>{highlighted(text, marks)}</li>" for text, marks in items)
-    st.html(f'<ul class="rl-list">{rows}</ul>')
+    st.html(f'<ul class="rl-marked rl-{style}">{rows}</ul>')
 
 
 def shortened(text: str, length: int) -> str:
@@ -37,8 +40,8 @@ def shortened(text: str, length: int) -> str:
 
 
 def query_title(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
-    ends = [graph.entities.names[entity], answer]
-    head, tail = ends if graph.side(relation) == "tail" else ends[::-1]
+    name = graph.entities.names[entity]
+    head, tail = (name, answer) if graph.side(relation) == "tail" else (answer, name)
     return f"{head} → {graph.relations.names[graph.undirected(relation)]} → {tail}"
 
 
@@ -47,17 +50,23 @@ def distinct_names(labels: Labels) -> dict[str, str]:
     return dict(zip(labels.ids, labels.distinct_names, strict=True))
 
 
+def entity_list(labels: Labels, values: Mapping[int, float]) -> None:
+    """Whole names, each with a figure, and its description beneath."""
+    rows = [
+        f"<b>{escape(labels.names[entity])}</b><span>{value:.3f}</span>"
+        f"<small>{escape(shortened(labels.descriptions[entity], 110))}</small>"
+        for entity, value in values.items()
+    ]
+    st.html(f'<div class="rl-entities">{"".join(rows)}</div>')
+
+
 def bars(values: Sequence[tuple[str, float, str]], left: str, right: str) -> None:
     """(label, value, colour) as bars on either side of zero."""
-    scale = 50 / (max(abs(value) for _, value, _ in values) or 1)
-    rows = "".join(
-        f'<span>{escape(label)}</span><span class="track"><i '
-        f'style="background:{colour};width:{abs(value) * scale:.1f}%;'
-        f'left:{50 + min(0, value) * scale:.1f}%"></i></span><span>{value:+.2f}</span>'
-        for label, value, colour in values
-    )
-    ends = (
-        f'<span></span><span class="ends"><span>← {escape(left)}</span><span>{escape(right)} '
-        "→</span></span><span></span>"
-    )
-    st.html(f'<div class="rl-bars">{ends}{rows}</div>')
+    longest = max(abs(value) for _, value, _ in values) or 1
+    ends = f"<span>← {escape(left)}</span><span>{escape(right)} →</span>"
+    cells = ["<span></span>", f'<span class="ends">{ends}</span>', "<span></span>"]
+    for label, value, colour in values:
+        percent = 50 * value / longest
+        bar = f'<i style="background:{colour};width:{abs(percent):.1f}%;left:{50 + min(0, percent):.1f}%"></i>'
+        cells += [f"<span>{escape(label)}</span>", f'<span class="track">{bar}</span>', f"<span>{value:+.2f}</span>"]
+    st.html(f'<div class="rl-bars">{"".join(cells)}</div>')

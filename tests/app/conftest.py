@@ -1,9 +1,11 @@
 import os
 
 import pytest
+from headless import Visitor
 from playwright.sync_api import expect
 
 from benchmarks.driving import CHROMIUM, STREAMLIT, chromium, serve
+from pages.session import access, server
 
 expect.set_options(timeout=60_000)
 
@@ -55,3 +57,22 @@ def visit(browser):
         faults += page.locator("[data-testid=stException]").all_inner_texts()
         page.context.close()
     assert not faults
+
+
+@pytest.fixture
+def open_app(tmp_path, monkeypatch):
+    """Opens a page with no browser, as the machine's own user, who has no encoder downloaded."""
+    monkeypatch.setenv("KGCORE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(access, "is_local", lambda: True)
+    monkeypatch.setattr(server, "warm_up", lambda model: None)
+    # An open workspace remembers where its presets and reviews lie.
+    server._opened.cache_clear()
+    Visitor.record_components(monkeypatch)
+
+    def open_page(page="predict", folder=None, /, **link):
+        if folder:
+            monkeypatch.setenv("KGCORE_WORKSPACE", str(folder))
+        return Visitor(page, link)
+
+    return open_page

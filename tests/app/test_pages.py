@@ -1,13 +1,14 @@
 import json
+import math
 import re
 
 import pandas as pd
-from browsing import button, choose, idle, order, pick_entity, settled, slide, type_into
+from browsing import button, choose, drag, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
-from pages.sections.learn import STEPS
+from pages.sections.learn.steps import STEPS
 
 
 def downloaded(page, name):
@@ -22,7 +23,9 @@ def test_tune(app, visit, demo):
     expect(mrr).to_have_text(tuned)
     weights = model.tuned.edited(Weights(shared={"mu": slide(page, "mu", 0.1)}))
     expect(mrr).to_have_text(f"{summarise(model.results('valid', weights).ranks['reranked'])['mrr']:.3f}")
+    expect(page.get_by_role("combobox", name="Weights")).to_have_value("Edited from tuned")
     page.get_by_text("Presets: save").click()
+    expect(button(page, "Save preset")).to_be_in_viewport()
     type_into(page, "Preset name", "*low* μ")
     button(page, "Save preset").click()
     expect(page).to_have_url(re.compile("preset="))
@@ -50,12 +53,19 @@ def test_prototypes(app, visit):
         if index == 0:
             page.mouse.down()
     page.mouse.up()
-    expect(page.get_by_text("entities in the lasso")).to_be_attached()
+    expect(page.get_by_text("entities in the lasso")).to_be_in_viewport()
+    page.get_by_role("tab", name="Outliers").click()
+    names = page.locator(".rl-entities b").filter(visible=True)
+    expect(names).to_have_count(8)
+    assert names.evaluate_all("names => names.every(name => name.scrollWidth <= name.clientWidth)")
     pick_entity(page, "Find on the map", "Traverse City")
     expect(page.get_by_text("Traverse City has similarity")).to_be_attached()
     page.get_by_text("PCA", exact=True).click()
     page.get_by_text("Type", exact=True).click()
     expect(page.locator(".legendtext", has_text="person")).to_be_visible()
+    for chart in page.locator(".js-plotly-plot").all():
+        legend, tools = (chart.locator(part).bounding_box() for part in (".legend", ".modebar"))
+        assert legend["x"] + legend["width"] <= tools["x"]
 
 
 def test_evaluate(app, visit, demo):
@@ -68,13 +78,18 @@ def test_evaluate(app, visit, demo):
     shown = {
         "Signals": "The ceiling",
         "Two models": "DistMult:",
-        "Calibration": "Expected calibration error",
         "Training": "epoch",
         "Papers": "kgcore reproduce",
     }
     for tab, text in (shown | {"Breakdown": "Select a query to open it"}).items():
         page.get_by_role("tab", name=tab).click()
         expect(page.get_by_text(text).filter(visible=True).first).to_be_attached()
+    page.reload()
+    expect(page.get_by_role("tab", name="Breakdown")).to_have_attribute("aria-selected", "true")
+    expect(page.get_by_text("Select a query to open it")).to_be_attached()
+    idle(page)
+    page.locator("[data-testid=stDataFrame]").first.click(position={"x": 15, "y": 50})
+    expect(page.get_by_text(re.compile(r"\d queries of "))).to_be_in_viewport()
     idle(page)
     page.locator("[data-testid=stDataFrame]").last.click(position={"x": 15, "y": 50})
     expect(page.locator(".verdict")).to_contain_text("Held-out answer")
@@ -86,7 +101,7 @@ def test_discover(app, visit, home):
     expect(button(page, "Accepted")).to_be_visible()
     page.reload()
     expect(button(page, "Accepted")).to_be_visible()
-    assert pd.read_csv(downloaded(page, "1 decisions"))["decision"].tolist() == ["accepted"]
+    assert pd.read_csv(downloaded(page, "1 decision"))["decision"].tolist() == ["accepted"]
     assert len(json.loads((home / ".demo-notes" / "reviews.json").read_text())) == 1
     button(page, "Inspect").click()
     expect(page.get_by_text("This is not a known fact.")).to_be_attached()
@@ -98,10 +113,18 @@ def test_learn(app, visit):
         page.get_by_text(f"{number} · {step.title}").click()
         expect(page.get_by_text(step.ask)).to_be_attached()
         idle(page)
-        expect(page.locator(".katex-display")).to_have_count(1)
-        if key := {"Prototypes": "beta", "Text": "lambda", "Graph evidence": "mu", "When it hurts": "lambda"}.get(
+        key = {"Prototypes": "beta", "Text": "lambda", "Graph evidence": "mu", "When it hurts": "lambda"}.get(
             step.title
-        ):
-            first = order(page)[0]
-            slide(page, key, 0.7)
-            assert order(page)[0] != first
+        )
+        if key is None:
+            expect(page.locator(".katex-display").first).to_be_in_viewport()
+            continue
+        first, weight = order(page)[0], drag(page, key, 0.7)
+        assert order(page)[0] != first
+        # The thumb is still held.
+        numbers = re.findall(r"-?[\d.]+", page.locator(".formula .numbers").inner_text().replace("−", "-"))
+        base, *factors, total = map(float, numbers)
+        assert factors[0] == weight
+        assert abs(base + math.prod(factors) - total) < 0.00501
+        page.mouse.up()
+        settled(page)

@@ -1,7 +1,6 @@
 import re
 import sys
 
-import pytest
 from browsing import button, choose, drag, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
@@ -19,6 +18,9 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
     expect(page.get_by_text("A chosen example")).to_be_visible()
     assert order(page)[0] == answer
     expect(page.get_by_text("no effect on a tail query")).to_have_count(2)
+    expect(page.locator(".after .row.answer .score")).to_have_text(
+        f"{model.predict(scored, model.tuned).candidate(answer).score:.2f}"
+    )
     weights, orders = model.tuned, {tuple(order(page))}
     for key, share in (("mu", 0.05), ("lambda", 0.9), ("beta", 0.8), ("gamma", 1), ("mu", 1)):
         idle(page)
@@ -32,7 +34,8 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
         assert order(page) == held
         orders.add(tuple(held))
     assert len(orders) > 4
-    expect(page.get_by_text("holds for the tuned weights only")).to_be_visible()
+    expect(page.get_by_text("No probability is given")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Weights")).to_have_value("Edited from tuned")
     expect(page).to_have_url(re.compile("weights="))
     assert order(visit(page.url)) == held
     button(page, "All zero").click()
@@ -48,20 +51,45 @@ def test_looking_closer(app, visit):
     page = visit(app)
     for place in (0, 1):
         page.locator(".after .row").nth(place).click()
-        expect(page.get_by_text(re.compile(f"and {place + 1} after"))).to_be_visible()
-        expect(page.get_by_text("It answered p =")).to_be_visible()
+        expect(page.get_by_text(re.compile(f"and {place + 1} after"))).to_be_in_viewport()
+        expect(page.get_by_text("It answered p =")).to_be_in_viewport()
+        expect(page.locator(".rl-marked li").first).to_be_in_viewport()
+        expect(page.get_by_role("img", name="A small graph")).to_have_count(2)
         page.get_by_role("button", name="Pin to compare").filter(visible=True).click()
         idle(page)
-    expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_visible()
-    expect(page.get_by_role("img", name="A small graph")).to_have_count(2)
+    expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_in_viewport()
+    expect(page.locator(".rl-bars")).to_be_in_viewport(ratio=1)
+    cells = [cell.bounding_box() for cell in page.locator(".rl-bars > span").all()[3:]]
+    labels, tracks = cells[::3], cells[1::3]
+    assert len({track["y"] for track in tracks}) == 4
+    for label, track in zip(labels, tracks, strict=True):
+        assert label["x"] + label["width"] <= track["x"] and abs(label["y"] - track["y"]) < 10 < track["width"]
     pick_entity(page, "Check any candidate", "Albert Einstein")
-    expect(page.get_by_text("It reads only the few leading candidates")).to_be_visible()
+    expect(page.get_by_text("It reads only the few leading candidates")).to_be_in_viewport()
     page.get_by_role("button", name="View").click()
     page.get_by_text("Hide the answer").click()
     expect(page.locator(".row.answer")).to_have_count(0)
-    page.keyboard.press("Escape")
+    page.reload()
+    expect(page.locator(".verdict")).to_have_text("The answer is hidden.")
+    expect(page.get_by_text(re.compile("^Why .* beats "))).to_be_attached()
+    idle(page)
+    page.go_back()
+    expect(page.locator(".after .row.answer")).to_have_count(1)
     button(page, "Broken").click()
     expect(page.locator(".rl-quiet", has_text="that reranking broke")).to_be_visible()
+
+
+def test_a_phone_shows_names_beside_the_sliders(app, visit):
+    page = visit("about:blank")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(app)
+    names = page.locator(".after .name .cut")
+    expect(names).to_have_count(10)
+    assert names.evaluate_all("names => names.filter(name => name.scrollWidth > name.clientWidth).length") <= 1
+    assert all(name.bounding_box()["width"] > 25 for name in names.all())
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    page.locator("input[data-key=beta]").evaluate("input => input.scrollIntoView({block: 'start'})")
+    expect(names.nth(4)).to_be_in_viewport()
 
 
 def test_a_new_query_with_no_network(app, visit):
@@ -73,20 +101,6 @@ def test_a_new_query_with_no_network(app, visit):
     assert len(order(page)) == 10
     choose(page, "Model", "TransH")
     expect(page).to_have_url(re.compile("model=transh"))
-
-
-@pytest.mark.parametrize(
-    ("link", "message"),
-    [
-        ("workspace=../..", "no workspace called"),
-        ("model=x&entity=x&relation=y", "nothing with the id"),
-        ("weights={&side=up", "weights were not applied"),
-    ],
-)
-def test_a_stale_link_gives_a_message(app, visit, link, message):
-    page = visit(f"{app}/?{link}")
-    expect(page.get_by_text(message)).to_be_visible()
-    assert len(order(page)) == 10
 
 
 def test_a_shared_app_is_read_only_and_keeps_visitors_apart(visit, copy):

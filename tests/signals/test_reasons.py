@@ -74,7 +74,7 @@ def test_a_mirrored_path_is_a_repeat_and_a_mention_is_not():
 
 def test_the_drawing_keeps_a_fact_beside_a_text_link_of_the_same_pair():
     lines = reasons_drawing(graph_of([(0, 0, 1)]), 0, 1, [MENTION, FACT, FACT])["edges"]
-    assert [(line["kind"], line["bend"]) for line in lines] == [("fact", 0), ("text", 1)]
+    assert [(line["kind"], line["bend"]) for line in lines] == [("fact", 0), ("suggested", 1)]
 
 
 def test_the_demos_reasons_are_distinct_persuasive_and_drawn_whole(demo):

@@ -30,7 +30,7 @@ def _lines(edges: Iterable[Edge]) -> list[dict[str, Any]]:
     for edge in sorted(dict.fromkeys(edges), key=lambda edge: edge.relation is None):
         pair = frozenset((edge.head, edge.tail))
         if len(pair) == 2:
-            kind = "text" if edge.relation is None else "fact"
+            kind = "suggested" if edge.relation is None else "fact"
             lines.append({"from": edge.head, "to": edge.tail, "label": edge.label, "kind": kind, "bend": drawn[pair]})
             drawn[pair] += 1
     return lines

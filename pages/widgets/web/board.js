@@ -1,33 +1,45 @@
-const ROW = 43;
-const unpack = (text) => new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+import { stackedBars } from "./bars.js";
+import { workedSum } from "./formula.js";
+import { rankOf, topK, unpack, weightedSum } from "./ranking.js";
+import { count, div, fixed, make, mounted, span } from "./shared.js";
+import { Sliders } from "./sliders.js";
 
-// The indices of the highest scores. Equal scores keep their order, as in the engine.
-function leaders(scores, wanted) {
-  const best = [];
-  for (let i = 0; i < scores.length; i++) {
-    if (best.length === wanted && scores[i] <= scores[best.at(-1)]) continue;
-    let place = best.length;
-    while (place && scores[i] > scores[best[place - 1]]) place--;
-    best.splice(place, 0, i);
-    if (best.length > wanted) best.pop();
-  }
-  return best;
+const ROW_HEIGHT = 43;
+
+function percent(probability) {
+  if (probability === undefined) return "";
+  if (probability < 0.005) return "<1%";
+  if (probability > 0.995) return ">99%";
+  return `${Math.round(100 * probability)}%`;
 }
 
+function movement(gain) {
+  if (!gain) return "";
+  return `${gain > 0 ? "▲" : "▼"} ${count(Math.round(Math.abs(gain)))}`;
+}
+
+// Candidates go by their index `i` in `data.entities`.
 class Board {
   constructor(root, send) {
-    Object.assign(this, { root, send, afterTitle: make("span") });
+    this.root = root;
+    this.send = send;
     this.sliders = new Sliders(send, () => this.draw());
     this.rows = new Map();
-    for (const name of ["verdict", "known", "before", "after"]) this[name] = make("div", { class: name });
+    this.verdict = make("div", { class: "verdict", role: "status" });
+    this.known = div("known");
+    this.formula = div("formula");
+    this.before = div("before");
+    this.after = div("after");
     this.joins = make("svg", { class: "joins", preserveAspectRatio: "none", "aria-hidden": "true" });
-    this.verdict.setAttribute("role", "status");
-    this.chanceTitle = make("span", { class: "chance" }, "Chance");
-    root.append(this.sliders.node, make("div", { class: "ranking" },
-      make("div", { class: "summary" }, this.verdict, this.known),
-      make("div", { class: "lists titles quiet" }, make("span", {}, "Before: the base model"), make("span"),
-        make("span", { class: "columns" }, this.afterTitle, make("span", {}, "What sets it apart (grey: base)"), this.chanceTitle)),
-      make("div", { class: "lists" }, this.before, this.joins, this.after)));
+    this.afterTitle = span("which");
+    this.scoreTitle = span("score");
+    this.probabilityTitle = span("probability", "Probability");
+    const barTitle = span("apart cut", "What sets it apart (grey: base)");
+    const columns = span("columns", this.afterTitle, barTitle, this.scoreTitle, this.probabilityTitle);
+    const titles = div("lists titles quiet", span("", "Before: the base model"), span(""), columns);
+    const lists = div("lists", this.before, this.joins, this.after);
+    const summary = div("summary", this.verdict, this.known);
+    root.append(this.sliders.node, div("ranking", summary, this.formula, titles, lists));
   }
 
   update(data) {
@@ -36,70 +48,120 @@ class Board {
       this.after.replaceChildren();
     }
     this.data = data;
-    this.root.classList.toggle("plain", !data.sliders.length);
-    this.afterTitle.textContent = data.sliders.length ? "After reranking" : "The base model's ranking";
     this.base = unpack(data.base);
-    this.columns = data.columns.map(([key, packed]) => [key, unpack(packed)]);
-    this.first = leaders(this.base, data.rows);
-    this.height = this.first.length * ROW;
-    this.after.style.height = this.joins.style.height = `${this.height}px`;
+    this.signalScores = data.signalScores.map((column) => ({ ...column, values: unpack(column.values) }));
+    this.baseOrder = topK(this.base, data.rows);
+    this.height = this.baseOrder.length * ROW_HEIGHT;
+    this.after.style.height = `${this.height}px`;
+    this.joins.style.height = `${this.height}px`;
     this.joins.setAttribute("viewBox", `0 0 100 ${this.height}`);
+    this.root.classList.toggle("plain", !data.groups.length);
+    this.root.classList.toggle("uncalibrated", !data.calibrated);
+    this.afterTitle.textContent = data.groups.length ? "After reranking" : "The base model's ranking";
+    this.scoreTitle.textContent = data.formula?.term ?? "Score";
     this.sliders.update(data);
-    this.before.replaceChildren(...this.first.map((i) =>
-      make("button", { class: this.classes(i), title: data.about[data.entities[i]] ?? "", onclick: () => this.pick(data.entities[i]) },
-        make("span", { class: "rank" }, count(data.before[i])), make("span", { class: "cut" }, data.names[i]))));
-    const chips = data.known.map(([entity, name, status]) =>
-      make("button", { class: "chip", title: name, onclick: () => this.pick(entity) },
-        make("span", { class: "cut" }, name), make("span", { class: "quiet" }, status)));
-    const more = data.moreKnown ? [make("span", { class: "quiet" }, `+${count(data.moreKnown)}`)] : [];
-    this.known.replaceChildren(...(chips.length ? [make("span", { class: "quiet" }, "Not ranked:"), ...chips, ...more] : []));
+    this.before.replaceChildren(...this.baseOrder.map((i) => this.baseRow(i)));
+    this.drawKnown();
     this.draw();
   }
 
-  // The details open below the board, which on a small screen is out of sight.
-  pick(entity) {
-    this.send("picked", entity);
-    const reveal = (tries) => {
-      const panel = this.data.focus === entity && document.querySelector(".st-key-details");
-      if (!panel) return tries && setTimeout(reveal, 100, tries - 1);
-      if (panel.getBoundingClientRect().top > innerHeight - 200) panel.scrollIntoView({ behavior: "smooth" });
-    };
-    setTimeout(reveal, 200, 30);
+  picker(entity, attributes, ...children) {
+    return make("button", { ...attributes, onclick: () => this.send("picked", entity) }, ...children);
   }
 
   classes(i) {
     const entity = this.data.entities[i];
-    return ["row", entity === this.data.answer?.entity ? "answer" : "", entity === this.data.focus ? "focus" : ""].join(" ");
+    const answer = entity === this.data.answer?.entity ? " answer" : "";
+    const focus = entity === this.data.focus ? " focus" : "";
+    return `row${answer}${focus}`;
   }
 
-  // score = base + Σ weight × column, rounded to fp32 at each step as the engine rounds it.
+  baseRow(i) {
+    const { entities, names, about, before } = this.data;
+    const attributes = { class: this.classes(i), title: about[entities[i]] ?? "" };
+    return this.picker(entities[i], attributes, span("rank", count(before[i])), span("cut", names[i]));
+  }
+
+  drawKnown() {
+    const { known, moreKnown } = this.data;
+    const chips = known.map(({ entity, name, status }) =>
+      this.picker(entity, { class: "chip", title: name }, span("cut", name), span("quiet", status)),
+    );
+    if (chips.length) chips.unshift(span("quiet", "Not ranked:"));
+    if (moreKnown) chips.push(span("quiet", `+${count(moreKnown)}`));
+    this.known.replaceChildren(...chips);
+  }
+
   draw() {
     const { data } = this;
-    const weights = { ...data.weights, ...Object.fromEntries(data.sliders.map((s) => [s.key, this.sliders.values[s.key]])) };
-    const scores = this.base.slice();
-    for (const [key, column] of this.columns) {
-      const weight = Math.fround(weights[key] ?? 0);
-      if (weight) for (let i = 0; i < scores.length; i++) scores[i] += Math.fround(weight * column[i]);
-    }
-    const order = this.sliders.settled ? data.confirmed.map((entity) => data.entities.indexOf(entity)) : leaders(scores, data.rows);
-    const rankOf = (i) => scores.reduce((rank, score) => rank + (score > scores[i]) + (score === scores[i]) / 2, 0.5);
-    const parts = order.map((i) => this.parts(i, weights));
-    // What all visible rows share cannot order them, so the bars leave most of it out.
-    parts[0]?.forEach((_, n) => {
-      const least = Math.min(...parts.map((own) => own[n].shown));
-      const shared = n ? Math.max(0, least - data.unit / 2) : least - data.unit / 2;
-      for (const own of parts) own[n].value = own[n].shown - shared;
-    });
-    const reach = (sign) => Math.max(...parts.map((own) => own.reduce((sum, part) => sum + Math.max(0, sign * part.value), 0)));
-    const [left, right] = [reach(-1), reach(1)];
-    for (const [i, row] of this.rows) if (!order.includes(i)) { row.node.remove(); this.rows.delete(i); }
-    order.forEach((i, place) => this.place(i, place, rankOf(i), parts[place], left, left + right));
-    if (this.sliders.settled) this.keepTabOrder(order);
-    this.chanceTitle.style.visibility = this.sliders.settled && Object.keys(data.chances).length ? "" : "hidden";
+    const { settled } = this.sliders;
+    this.weights = { ...data.weights };
+    for (const { key } of this.sliders.sliders) this.weights[key] = this.sliders.values[key];
+    this.scores = weightedSum(this.base, this.signalScores, this.weights);
+    const confirmed = data.confirmed.map((entity) => data.entities.indexOf(entity));
+    const order = settled ? confirmed : topK(this.scores, data.rows);
+    this.drawRows(order);
     this.drawJoins(order);
-    this.drawVerdict(order, rankOf);
+    this.drawVerdict(order);
+    this.drawFormula();
+    const calibrated = settled && Object.keys(data.probabilities).length > 0;
+    this.probabilityTitle.style.visibility = calibrated ? "" : "hidden";
     this.after.dataset.order = order.map((i) => data.entities[i]).join(" ");
-    this.after.dataset.settled = this.sliders.settled;
+    this.after.dataset.settled = settled;
+  }
+
+  // The base score, then each signal's contribution.
+  parts(i) {
+    const parts = new Map([["Base model", { colour: this.data.baseColour, score: this.base[i] }]]);
+    for (const { key, signal, colour, values } of this.signalScores) {
+      const earlier = parts.get(signal)?.score ?? 0;
+      parts.set(signal, { colour, score: earlier + (this.weights[key] ?? 0) * values[i] });
+    }
+    return [...parts].map(([name, part]) => ({ name, ...part }));
+  }
+
+  drawRows(order) {
+    for (const [i, row] of this.rows) {
+      if (order.includes(i)) continue;
+      row.node.remove();
+      this.rows.delete(i);
+    }
+    const parts = order.map((i) => this.parts(i));
+    const bars = stackedBars(parts, this.data.temperature / 2);
+    order.forEach((i, place) => {
+      const row = this.rows.get(i) ?? this.addRow(i);
+      row.node.style.transform = `translateY(${place * ROW_HEIGHT}px)`;
+      row.bar.title = parts[place].map((part) => `${part.name} ${fixed(part.score, 2)}`).join("\n");
+      row.bar.replaceChildren(...bars[place]);
+      this.fillRow(row, i);
+    });
+    if (this.sliders.settled) this.keepTabOrder(order);
+  }
+
+  addRow(i) {
+    const names = ["rank", "move", "badge", "bar", "score", "probability"];
+    const row = Object.fromEntries(names.map((name) => [name, span(name)]));
+    row.about = span("about quiet cut");
+    const who = span("who", span("name", span("cut", this.data.names[i]), row.badge), row.about);
+    row.node = this.picker(this.data.entities[i], {}, row.rank, row.move, who, row.bar, row.score, row.probability);
+    this.rows.set(i, row);
+    this.after.append(row.node);
+    return row;
+  }
+
+  fillRow(row, i) {
+    const { entities, before, about, badges, defaultBadge, probabilities, edited, formula } = this.data;
+    const entity = entities[i];
+    const rank = rankOf(this.scores, i);
+    row.node.className = this.classes(i);
+    row.node.title = about[entity] ?? "";
+    row.rank.textContent = count(rank);
+    row.move.textContent = movement(before[i] - rank);
+    row.badge.textContent = badges[entity] ?? defaultBadge;
+    row.badge.classList.toggle("fact", entity in badges);
+    row.about.replaceChildren(edited.includes(entity) ? make("mark", {}, "edited") : "", about[entity] ?? "");
+    row.score.textContent = formula ? fixed(this.term(i) / formula.scale, 3) : fixed(this.scores[i], 2);
+    row.probability.textContent = this.sliders.settled ? percent(probabilities[entity]) : "";
   }
 
   keepTabOrder(order) {
@@ -107,65 +169,49 @@ class Board {
     if (nodes.some((node, place) => this.after.children[place] !== node)) this.after.append(...nodes);
   }
 
-  parts(i, weights) {
-    const parts = new Map([["base", { colour: this.data.baseColour, shown: this.base[i] }]]);
-    for (const [key, column] of this.columns) {
-      const [signal, colour] = this.data.signals[key];
-      parts.set(signal, { colour, shown: (parts.get(signal)?.shown ?? 0) + (weights[key] ?? 0) * column[i] });
-    }
-    return [...parts].map(([name, part]) => ({ name, ...part }));
-  }
-
-  place(i, place, rank, parts, zero, span) {
-    const { data } = this;
-    const entity = data.entities[i];
-    if (!this.rows.has(i)) {
-      const row = Object.fromEntries(["rank", "move", "badge", "bar", "chance"].map((name) => [name, make("span", { class: name })]));
-      row.about = make("span", { class: "quiet cut" });
-      row.node = make("button", { onclick: () => this.pick(entity) }, row.rank, row.move,
-        make("span", { class: "who" }, make("span", { class: "name" }, make("span", { class: "cut" }, data.names[i]), row.badge), row.about),
-        row.bar, row.chance);
-      this.rows.set(i, row);
-      this.after.append(row.node);
-    }
-    const row = this.rows.get(i);
-    const gain = data.before[i] - rank;
-    const chance = this.sliders.settled ? data.chances[entity] : undefined;
-    row.node.className = this.classes(i);
-    row.node.style.transform = `translateY(${place * ROW}px)`;
-    row.rank.textContent = count(rank);
-    row.move.textContent = gain ? `${gain > 0 ? "▲" : "▼"} ${count(Math.round(Math.abs(gain)))}` : "";
-    row.badge.textContent = data.unmarked ? "" : data.heldOut.includes(entity) ? "held out" : "new";
-    row.node.title = row.about.textContent = data.about[entity] ?? "";
-    row.chance.textContent = chance === undefined ? "" : chance < 0.005 ? "<1%" : chance > 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
-    const ends = { true: zero, false: zero };
-    row.bar.title = parts.map((part) => `${part.name} ${part.shown.toFixed(2)}`).join("\n");
-    row.bar.replaceChildren(...parts.filter((part) => part.value).map(({ value, colour }) => {
-      const start = ends[value > 0];
-      ends[value > 0] += value;
-      const style = `left:${(100 * Math.min(start, start + value)) / span}%;width:${(100 * Math.abs(value)) / span}%;background-color:${colour}`;
-      return make("i", { style, class: value < 0 ? "against" : "" });
-    }));
-  }
-
   // A candidate that is in only one of the two lists is joined to the bottom edge.
   drawJoins(order) {
-    const y = (place) => (place < 0 ? this.height + ROW : (place + 0.5) * ROW);
-    this.joins.replaceChildren(...[...new Set([...this.first, ...order])].map((i) => {
-      const [from, to] = [y(this.first.indexOf(i)), y(order.indexOf(i))];
-      return make("path", { d: `M0 ${from}C50 ${from} 50 ${to} 100 ${to}`, class: `${this.classes(i)} ${Math.max(from, to) > this.height ? "off" : ""}` });
-    }));
+    const y = (place) => (place < 0 ? this.height + ROW_HEIGHT : (place + 0.5) * ROW_HEIGHT);
+    const joins = [...new Set([...this.baseOrder, ...order])].map((i) => {
+      const from = y(this.baseOrder.indexOf(i));
+      const to = y(order.indexOf(i));
+      const off = Math.max(from, to) > this.height ? " off" : "";
+      return make("path", { d: `M0 ${from}C50 ${from} 50 ${to} 100 ${to}`, class: this.classes(i) + off });
+    });
+    this.joins.replaceChildren(...joins);
   }
 
-  drawVerdict(order, rankOf) {
+  answerRank(order) {
     const { answer, entities, rows } = this.data;
-    if (!answer) return this.verdict.replaceChildren(make("span", { class: "quiet" }, this.data.unmarked ? "The answer is hidden." : "Your own question, with no answer held out."));
-    const i = entities.indexOf(answer.entity);
+    if (this.sliders.settled) return count(answer.after);
     // Below the board, only the engine knows all the rivals.
-    const after = this.sliders.settled ? count(answer.after) : order.includes(i) ? count(rankOf(i)) : `below ${rows}`;
-    this.verdict.replaceChildren("Held-out answer ",
-      make("button", { class: "cut", onclick: () => this.pick(answer.entity) }, answer.name),
-      make("span", {}, this.data.sliders.length ? ` rank ${count(answer.before)} → ` : " rank ", make("b", {}, after)));
+    const i = entities.indexOf(answer.entity);
+    return order.includes(i) ? count(rankOf(this.scores, i)) : `below ${rows}`;
+  }
+
+  drawVerdict(order) {
+    const { answer, note, groups } = this.data;
+    if (!answer) {
+      this.verdict.replaceChildren(span("quiet", note));
+      return;
+    }
+    const name = this.picker(answer.entity, { class: "cut" }, answer.name);
+    const before = groups.length ? ` rank ${count(answer.before)} → ` : " rank ";
+    this.verdict.replaceChildren("Held-out answer ", name, span("", before, make("b", {}, this.answerRank(order))));
+  }
+
+  // What the formula's weight multiplies.
+  term(i) {
+    return this.signalScores.find(({ key }) => key === this.data.formula.key).values[i];
+  }
+
+  drawFormula() {
+    const { formula, answer, entities } = this.data;
+    this.formula.hidden = !formula;
+    if (!formula) return;
+    const i = entities.indexOf(answer.entity);
+    const numbers = { base: this.base[i], weight: this.weights[formula.key], value: this.term(i) };
+    this.formula.replaceChildren(...workedSum(formula, numbers));
   }
 }
 

@@ -1,12 +1,26 @@
+import { div, make, mounted, span } from "./shared.js";
+
 const PAUSE_MS = 90;
+const STEPS = { ArrowDown: 1, ArrowUp: -1 };
 
 // A search box whose matches come from the server as one types.
 class Finder {
   constructor(root, send) {
-    Object.assign(this, { send, active: 0, open: false });
-    this.list = make("div", { class: "matches", role: "listbox", id: "matches", onmousedown: (event) => event.preventDefault() });
+    this.send = send;
+    this.active = 0;
+    this.open = false;
+    this.list = make("div", {
+      class: "matches",
+      role: "listbox",
+      id: "matches",
+      onmousedown: (event) => event.preventDefault(),
+    });
     this.input = make("input", {
-      type: "text", role: "combobox", autocomplete: "off", spellcheck: "false", "aria-controls": "matches",
+      type: "text",
+      role: "combobox",
+      autocomplete: "off",
+      spellcheck: "false",
+      "aria-controls": "matches",
       onfocus: () => this.input.select(),
       onblur: () => this.close(),
       oninput: () => this.search(),
@@ -24,24 +38,36 @@ class Finder {
     this.draw();
   }
 
-  fresh() { return this.data.typed === this.input.value; }
+  fresh() {
+    return this.data.typed === this.input.value;
+  }
 
   search() {
-    Object.assign(this, { open: true, active: 0, waiting: false });
+    this.open = true;
+    this.active = 0;
+    this.waiting = false;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.send("typed", { text: this.input.value }), PAUSE_MS);
+    this.timer = setTimeout(() => this.send("typed", { typed: this.input.value }), PAUSE_MS);
   }
 
   key(event) {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && !this.open) this.search();
-    else if (step) this.active = Math.max(0, Math.min(this.data.matches.length - 1, this.active + step));
-    // Enter may come before the matches for what was typed.
-    else if (event.key === "Enter" && this.open) this.fresh() ? this.pick(this.active) : (this.waiting = true);
+    if (event.key in STEPS) this.step(STEPS[event.key]);
+    else if (event.key === "Enter" && this.open) this.enter();
     else if (event.key === "Escape") this.close();
     else return;
     event.preventDefault();
     this.draw();
+  }
+
+  step(by) {
+    if (this.open) this.active = Math.max(0, Math.min(this.data.matches.length - 1, this.active + by));
+    else this.search();
+  }
+
+  // Enter may come before the matches for what was typed.
+  enter() {
+    if (this.fresh()) this.pick(this.active);
+    else this.waiting = true;
   }
 
   pick(index) {
@@ -49,26 +75,30 @@ class Finder {
     this.waiting = false;
     if (!match) return;
     this.close();
-    this.input.value = match[1];
-    this.send("picked", match[0]);
+    this.input.value = match.name;
+    this.send("picked", match.entity);
   }
 
   close() {
     clearTimeout(this.timer);
-    Object.assign(this, { open: false, waiting: false });
+    this.open = false;
+    this.waiting = false;
     this.input.value = this.data.chosen;
     this.draw();
+  }
+
+  option({ name, id, about }, index) {
+    const state = { id: `match${index}`, "aria-selected": index === this.active };
+    const title = div("cut", make("b", {}, name), span("quiet", id === name ? "" : `  ${id}`));
+    return make("div", { role: "option", ...state, onclick: () => this.pick(index) }, title, div("quiet cut", about));
   }
 
   draw() {
     this.list.hidden = !this.open || this.data.typed === null;
     this.input.setAttribute("aria-expanded", !this.list.hidden);
     this.input.setAttribute("aria-activedescendant", `match${this.active}`);
-    const options = this.data.matches.map(([, name, id, about], index) =>
-      make("div", { role: "option", id: `match${index}`, "aria-selected": index === this.active, onclick: () => this.pick(index) },
-        make("div", { class: "cut" }, make("b", {}, name), make("span", { class: "quiet" }, id === name ? "" : `  ${id}`)),
-        make("div", { class: "quiet cut" }, about)));
-    this.list.replaceChildren(...(options.length ? options : [make("div", { class: "quiet" }, "Nothing matches.")]));
+    const options = this.data.matches.map((match, index) => this.option(match, index));
+    this.list.replaceChildren(...(options.length ? options : [div("quiet", "Nothing matches.")]));
     if (!this.list.hidden) options[this.active]?.scrollIntoView({ block: "nearest" });
   }
 }

@@ -1,8 +1,9 @@
-// Users' text only ever goes into textContent or an attribute, never into HTML.
 const SVG_TAGS = new Set(["svg", "path", "rect", "circle", "text", "g", "title", "line"]);
+const SVG = "http://www.w3.org/2000/svg";
 
-function make(tag, attributes = {}, ...children) {
-  const node = SVG_TAGS.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+// Users' text only ever goes into textContent or an attribute, never into HTML.
+export function make(tag, attributes = {}, ...children) {
+  const node = SVG_TAGS.has(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);
@@ -11,10 +12,16 @@ function make(tag, attributes = {}, ...children) {
   return node;
 }
 
-const count = (number) => number.toLocaleString("en-US");
+export const div = (classes, ...children) => make("div", { class: classes }, ...children);
+export const span = (classes, ...children) => make("span", { class: classes }, ...children);
+export const linkButton = (text, onclick, attributes = {}) =>
+  make("button", { class: "link", onclick, ...attributes }, text);
+
+export const count = (number) => number.toLocaleString("en-US");
+export const fixed = (number, digits) => number.toFixed(digits).replace("-", "−");
 
 // Streamlit calls a component again with every new `data`. Its view is made once and then updated.
-function mounted(View) {
+export function mounted(View) {
   return ({ data, parentElement, setTriggerValue }) => {
     const root = parentElement.querySelector(".root");
     root.send = setTriggerValue;

@@ -1,3 +1,5 @@
+import { make, mounted } from "./shared.js";
+
 const WIDTH = 680;
 const MARGIN = 32;
 const BOX_HEIGHT = 26;

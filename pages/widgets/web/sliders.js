@@ -1,72 +1,109 @@
+import { div, linkButton, make, span } from "./shared.js";
+
 const KEY_PAUSE_MS = 250;
 
 // Range inputs that tell `changed` of every movement, and the server only of a release.
-class Sliders {
+export class Sliders {
   constructor(send, changed) {
-    Object.assign(this, { send, changed, values: {}, unsent: {}, sent: null, held: false });
-    this.node = make("div", { class: "sliders" });
+    this.send = send;
+    this.changed = changed;
+    this.values = {};
+    this.unsent = {};
+    this.sent = null;
+    this.held = false;
+    this.node = div("sliders");
   }
 
-  update({ sliders, answered }) {
-    const layout = JSON.stringify(sliders.map((s) => [s.key, s.tuned, s.note]));
-    this.sliders = sliders;
-    this.node.hidden = !sliders.length;
+  update({ groups, answered }) {
+    this.groups = groups;
+    this.sliders = groups.flatMap((group) => group.sliders);
+    this.node.hidden = !groups.length;
+    const layout = JSON.stringify(groups, (name, value) => (name === "value" ? undefined : value));
     if (layout !== this.layout && !this.held) this.lay(layout);
     // Values from the server are stale while a thumb is held or a move is still on its way.
-    this.settled = !this.held && !Object.keys(this.unsent).length && (this.sent === null || answered === this.sent);
-    if (this.settled) for (const slider of sliders) this.show(slider.key, slider.value);
+    const waiting = Object.keys(this.unsent).length > 0 || (this.sent !== null && answered !== this.sent);
+    this.settled = !this.held && !waiting;
+    if (this.settled) for (const slider of this.sliders) this.show(slider.key, slider.value);
   }
 
   lay(layout) {
     const focused = this.node.getRootNode().activeElement?.dataset.key;
     this.layout = layout;
     this.parts = {};
-    const all = (value, reset) => () => this.set(Object.fromEntries(this.sliders.map((s) => [s.key, value(s)])), reset);
-    this.node.replaceChildren(
-      make("div", { class: "resets" }, make("b", {}, "Weights"),
-        make("button", { class: "link", onclick: all((s) => s.tuned, true) }, "All tuned"),
-        make("button", { class: "link", onclick: all(() => 0, false) }, "All zero")),
-      ...this.sliders.flatMap((slider, index) => [
-        ...(slider.group === this.sliders[index - 1]?.group ? [] : [this.group(slider)]),
-        this.row(slider),
-      ]));
+    const all = (value) => Object.fromEntries(this.sliders.map((slider) => [slider.key, value(slider)]));
+    const tuned = all((slider) => slider.tuned);
+    const zero = all(() => 0);
+    const resets = div(
+      "resets",
+      make("b", {}, "Weights"),
+      linkButton("All tuned", () => this.set(tuned, true)),
+      linkButton("All zero", () => this.set(zero)),
+    );
+    this.node.replaceChildren(resets, ...this.groups.map((group) => this.group(group)));
     for (const [key, value] of Object.entries(this.values)) if (this.parts[key]) this.show(key, value);
     this.parts[focused]?.input.focus();
   }
 
-  group(slider) {
-    return make("div", { class: "group", style: `--tone:${slider.colour}`, title: slider.help }, slider.group);
+  group({ title, help, colour, sliders, whyZero, variant }) {
+    const heading = make("div", { class: "title", title: help }, title);
+    const note = div("quiet note", whyZero);
+    if (variant) {
+      const tryAlone = linkButton("Try it alone", () => this.send("variant", variant));
+      note.append(" ", tryAlone);
+    }
+    const rows = sliders.map((slider) => this.row(slider));
+    return make("div", { class: "group", style: `--tone:${colour}` }, heading, note, ...rows);
   }
 
-  row({ key, symbol, name, most, tuned, note, colour }) {
+  row({ key, symbol, name, most, tuned, note, idle }) {
     const input = make("input", {
-      type: "range", min: 0, max: most, step: most > 5 ? 0.05 : 0.01, "data-key": key, "aria-label": `${symbol} ${name}`,
-      onpointerdown: () => { this.held = true; },
-      onpointerup: () => { this.held = false; this.flush(); },
-      onpointercancel: () => { this.held = false; this.flush(); },
-      oninput: () => {
-        this.show(key, (this.unsent[key] = Number(input.value)));
-        this.settled = false;
-        this.changed();
-        clearTimeout(this.timer);
-        if (!this.held) this.timer = setTimeout(() => this.flush(), KEY_PAUSE_MS);
-      },
+      type: "range",
+      min: 0,
+      max: most,
+      step: most > 5 ? 0.05 : 0.01,
+      "data-key": key,
+      "aria-label": `${symbol} ${name}`,
+      onpointerdown: () => this.hold(),
+      onpointerup: () => this.release(),
+      onpointercancel: () => this.release(),
+      oninput: () => this.slide(key, Number(input.value)),
     });
     const output = make("output");
     this.parts[key] = { input, output };
     const reset = (label, value) =>
-      make("button", { class: "link", "aria-label": `Set ${symbol} to ${label}`, onclick: () => this.set({ [key]: value }) }, label);
-    return make("div", { class: note.startsWith("no") ? "slider idle" : "slider", style: `--tone:${colour}` },
-      make("div", { class: "label" }, make("b", {}, symbol), make("span", { class: "cut" }, name), output),
-      make("div", { class: "track" }, input, reset(`tuned ${tuned}`, tuned), reset("zero", 0)),
-      make("div", { class: "quiet note" }, note));
+      linkButton(label, () => this.set({ [key]: value }), { "aria-label": `Set ${symbol} to ${label}` });
+    return div(
+      idle ? "slider idle" : "slider",
+      div("label", make("b", {}, symbol), span("cut", name), output),
+      div("track", input, reset(`tuned ${tuned}`, tuned), reset("zero", 0)),
+      div("quiet note", note),
+    );
+  }
+
+  hold() {
+    this.held = true;
+  }
+
+  release() {
+    this.held = false;
+    this.flush();
+  }
+
+  slide(key, value) {
+    this.unsent[key] = value;
+    this.show(key, value);
+    this.settled = false;
+    this.changed();
+    clearTimeout(this.timer);
+    if (!this.held) this.timer = setTimeout(() => this.flush(), KEY_PAUSE_MS);
   }
 
   show(key, value) {
+    const { input, output } = this.parts[key];
     this.values[key] = value;
-    this.parts[key].input.value = value;
-    this.parts[key].input.style.setProperty("--share", value / this.parts[key].input.max);
-    this.parts[key].output.textContent = value.toFixed(2);
+    input.value = value;
+    input.style.setProperty("--share", value / input.max);
+    output.textContent = value.toFixed(2);
   }
 
   set(values, reset = false) {

@@ -1,0 +1,76 @@
+"""The ranks behind the Evaluate page, under the visitor's weights and restriction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from kgcore.data.graph import Floats, Ints, Split
+from kgcore.metrics.ranks import Ranks, filtered_ranks
+from kgcore.rerank.baselines import BASELINES
+from kgcore.rerank.weights import Weights
+from kgcore.workspace.model import Model, Results
+from pages.session.server import BY_MODEL
+from pages.session.state import Session
+from pages.widgets.text import say
+
+Limits = tuple[tuple[str, ...], str]
+
+
+@st.cache_resource(max_entries=16, hash_funcs=BY_MODEL, show_spinner="Ranking the held-out queries…")
+def _results(model: Model, split: Split, weights: str, *, limits: Limits, _allowed: Any) -> Results:
+    return model.results(split, Weights.read(weights), _allowed)
+
+
+@st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner="Ranking with the baselines…")
+def baseline_ranks(
+    model: Model, split: Split, name: str, rows: Ints, *, limits: Limits | None = None, _allowed: Any = None
+) -> Ranks:
+    """`limits` stand for the mask `_allowed` in the cache's key."""
+    scorer = BASELINES[name](model.graph)
+
+    def scores(entities: Ints, relations: Ints) -> Floats:
+        found = scorer(entities, relations)
+        return found if _allowed is None else np.where(_allowed, found, np.float32(-np.inf))
+
+    return filtered_ranks(scores, rows, model.reranker.known(split))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    session: Session
+    split: Split
+    metric: str
+
+    @property
+    def limits(self) -> Limits:
+        return self.session.types, self.session.listed
+
+    def results_of(self, model: Model) -> Results:
+        weights = self.session.weights_for(model).model_dump_json()
+        return _results(model, self.split, weights, limits=self.limits, _allowed=self.session.allowed)
+
+    @cached_property
+    def results(self) -> Results:
+        return self.results_of(self.session.model)
+
+    def baseline(self, name: str, rows: Ints) -> Ranks:
+        session = self.session
+        return baseline_ranks(session.model, self.split, name, rows, limits=self.limits, _allowed=session.allowed)
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether the visitor's choices differ from those that the build measured."""
+        return self.session.weights != self.session.model.tuned or self.session.restriction is not None
+
+    def say_if_partial(self) -> None:
+        measured = len(self.results.rows)
+        if measured < self.results.of:
+            which = "those whose answer is allowed" if self.session.restriction else "a sample"
+            say(f"These figures are of {measured:,} of the split's {self.results.of:,} queries: {which}.", "quiet")
+
+    def say_if_unheeded(self) -> None:
+        if self.is_custom:
+            say("This tab shows what was recorded. Your weights and restriction do not apply to it.", "info")

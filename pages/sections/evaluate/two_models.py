@@ -1,0 +1,52 @@
+"""The tab that puts one query to two models."""
+
+import streamlit as st
+
+from kgcore.workspace.model import Model
+from pages.sections.evaluate.figures import Evaluation
+from pages.session.state import Session
+from pages.widgets import querying
+from pages.widgets.controls import choice
+from pages.widgets.downloads import offer_downloads
+from pages.widgets.layout import row
+from pages.widgets.text import query_title, say
+
+ROWS = 10
+
+
+def _ranking(session: Session, model: Model, ranked: querying.Ranking) -> None:
+    prediction = ranked.prediction
+    title = model.title
+    if prediction.answer is not None and querying.is_ranked(prediction, prediction.answer):
+        answer = prediction.candidate(prediction.answer)
+        title += f": {answer.name} goes from rank {answer.base_rank:,g} to {answer.rank:,g}"
+    say(title)
+    say(
+        " ".join([f"{session.label_for(model)}.", ranked.view.provenance, *prediction.scored.missing.values()]), "quiet"
+    )
+    rows = [
+        {"rank": found.rank, "name": found.name, "base rank": found.base_rank, "status": found.status}
+        for found in prediction.candidates(ROWS)
+    ]
+    st.dataframe(rows, hide_index=True)
+
+
+def two_models(evaluation: Evaluation) -> None:
+    session = evaluation.session
+    workspace = session.workspace
+    names = [name for name in workspace.manifest.models if name != session.model_name]
+    if not names:
+        return say("This workspace has one model. Add another on the Data page to compare them.", "info")
+    query = querying.opening_query(session)
+    querying.query_bar(session, query)
+    with row():
+        titles = {name: f"Against {workspace.model(name).title}" for name in names}
+        other = workspace.model(choice(st.selectbox, "Against", "against", titles, width=240))
+        querying.jump_buttons(session)
+    say(query_title(workspace.graph, *query.positions(workspace.graph)), "heading")
+    rankings = {model: querying.predict(session, query, model) for model in (session.model, other)}
+    for column, (model, ranked) in zip(st.columns(2), rankings.items(), strict=True):
+        with column:
+            _ranking(session, model, ranked)
+    if lacking := [model for model, ranked in rankings.items() if ranked.prediction.scored.missing]:
+        offer_downloads(lacking[0])

@@ -1,0 +1,53 @@
+"""The rows above the Predict page's board."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from kgcore.rerank.prediction import Prediction
+from pages.session.state import QueryChoice, Session
+from pages.widgets import querying
+from pages.widgets.controls import choice, toggle
+from pages.widgets.frame import heading
+from pages.widgets.layout import row, wide
+from pages.widgets.pickers import candidate_limits, weights_picker
+from pages.widgets.text import query_title, say
+
+ROWS = ("5", "10", "15", "25")
+
+
+@dataclass(frozen=True)
+class Toolbar:
+    rows: int
+    show_answer: bool
+    show_known: bool
+    caption_place: DeltaGenerator
+    """It is filled once the ranking is known."""
+
+
+def query_heading(session: Session, query: QueryChoice) -> None:
+    graph = session.workspace.graph
+    entity, relation = query.positions(graph)
+    edited = session.descriptions.get(query.entity)
+    description = graph.entities.descriptions[entity] if edited is None else f"Edited: {edited}"
+    heading(query_title(graph, entity, relation), description)
+
+
+def toolbar(session: Session) -> Toolbar:
+    with row():
+        querying.jump_buttons(session)
+        caption_place = wide("caption")
+        weights_picker(session)
+        candidate_limits(session)
+        with st.popover("View", icon=":material/visibility:", key="view"):
+            hide_answer = toggle("Hide the answer", "hide_answer", help="Let a class guess first.")
+            hide_known = toggle("Hide known facts", "hide_known")
+            rows = choice(st.select_slider, "Rows", "rows", ROWS, default="10", label_visibility="visible")
+    return Toolbar(int(rows), show_answer=not hide_answer, show_known=not hide_known, caption_place=caption_place)
+
+
+def caption(session: Session, toolbar: Toolbar, prediction: Prediction) -> None:
+    """That an example was fixed or broken would give a hidden answer away."""
+    with toolbar.caption_place:
+        say(querying.example_caption(session.example_kind, prediction) if toolbar.show_answer else "", "quiet")

@@ -1,0 +1,60 @@
+"""What the Prototypes page looks at."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from kgcore.signals.prototypes import Variant, prototypes
+from kgcore.signals.prototypes.similarity import PrototypeSimilarity
+from kgcore.workspace.maps import Map
+from kgcore.workspace.model import Model
+from pages.session.state import Session
+from pages.widgets.controls import segments
+from pages.widgets.pickers import entity_picker, relation_picker
+from pages.widgets.querying import opening_query
+from pages.widgets.text import say
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    map: Map
+    relation: int
+    """Undirected."""
+    searched: int | None
+    by_type: bool
+
+    def directed(self, side: str) -> int:
+        """The directed relation whose answers are this side."""
+        return self.relation if side == "tail" else self.model.graph.inverse(self.relation)
+
+    def similarity(self, side: str, variant: Variant) -> PrototypeSimilarity:
+        base = self.model.reranker.base
+        relation = self.directed(side)
+        return PrototypeSimilarity.to(prototypes(base, variant, [relation])[0], base, relation)
+
+
+def toolbar(session: Session) -> Subject:
+    model = session.model
+    graph = model.graph
+    model.map()  # It says so if the build has drawn none yet.
+    relation = session.option("map_relation", graph.relations.position, opening_query(session).relation)
+    searched = graph.entities.position.get(session.options.get("map_entity", ""))
+    columns = st.columns([3, 3, 1.5, 1.5], vertical_alignment="center")
+    with columns[0]:
+        relation_picker(session, "map_relation", relation, lambda id_: session.set_option("map_relation", id_))
+    with columns[1]:
+        entity_picker(
+            "find", "Find on the map", searched, lambda new: session.set_option("map_entity", graph.entities.ids[new])
+        )
+    with columns[2]:
+        method = segments("Map", "map", {method: method.upper() for method in model.map_methods}, width="stretch")
+    with columns[3]:
+        has_types = any(graph.entities.types)
+        colouring = segments(
+            "Colour by", "colour", {"role": "Role", "type": "Type"}, disabled=not has_types, width="stretch"
+        )
+    if "prototypes" not in model.entry.signals:
+        say("This model does not rerank with prototypes. They are shown here all the same.", "quiet")
+    by_type = has_types and colouring == "type"
+    return Subject(model, model.map(method), graph.relations.position[relation], searched=searched, by_type=by_type)

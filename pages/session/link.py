@@ -1,0 +1,98 @@
+"""The round trip of a session through the page's address, so that a reload, a link or Back gives the same view."""
+
+from collections.abc import Mapping
+from typing import cast
+
+import streamlit as st
+
+from kgcore.data.graph import Side
+from kgcore.errors import UserError
+from kgcore.rerank.weights import ZERO, Weights
+from pages.session.server import workspaces
+from pages.session.state import QueryChoice, Session, current
+from pages.session.weights import WeightChoice
+
+QUERY_KEYS = ("entity", "relation", "side", "answer")
+PIN_KEYS = ("pin1", "pin2")
+SESSION_KEYS = ("workspace", "model", "preset", "weights", "example", "open", "types", "listed", *QUERY_KEYS, *PIN_KEYS)
+# Servers and proxies refuse very long addresses.
+LONGEST_LIST = 2000
+LEFT_OUT = "…"
+
+
+def to_link(session: Session) -> dict[str, str]:
+    parts = {"workspace": session.workspace_name, "model": session.model_name, "preset": session.choice.preset}
+    if query := session.query:
+        parts |= {"entity": query.entity, "relation": query.relation, "side": query.side, "answer": query.answer}
+    parts |= {"example": session.example_kind, "open": session.focus}
+    parts |= dict(zip(PIN_KEYS, session.pins, strict=False))
+    if session.choice.edits != ZERO:
+        parts["weights"] = session.choice.edits.model_dump_json(exclude_defaults=True)
+    parts["types"] = "\n".join(session.types)
+    parts["listed"] = session.listed if len(session.listed) <= LONGEST_LIST else LEFT_OUT
+    return {key: value for key, value in (parts | session.options).items() if value}
+
+
+def from_link(link: Mapping[str, str], earlier: Session | None = None) -> Session:
+    """What a link does not hold is kept from the `earlier` session, if that was of the same workspace."""
+    session = Session(
+        workspace_name=link.get("workspace", next(iter(workspaces()))),
+        model_name=link.get("model"),
+        example_kind=link.get("example"),
+        focus=link.get("open"),
+        pins=list(dict.fromkeys(link[key] for key in PIN_KEYS if key in link)),
+        types=tuple(link.get("types", "").splitlines()),
+        options={key: value for key, value in link.items() if key not in SESSION_KEYS},
+    )
+    if earlier is None or earlier.workspace_name != session.workspace_name:
+        earlier = Session(session.workspace_name)
+    session.descriptions = earlier.descriptions
+    session.other_choices = earlier.other_choices
+    _read_list(session, link.get("listed", ""), earlier.listed)
+    _read_query(session, link)
+    _read_weights(session, link)
+    return session
+
+
+def _read_list(session: Session, linked: str, earlier: str) -> None:
+    session.listed = earlier if linked == LEFT_OUT else linked
+    if linked == LEFT_OUT and not earlier:
+        session.problems.append("The list of candidates was too long for a link, so it is not applied.")
+
+
+def _read_query(session: Session, link: Mapping[str, str]) -> None:
+    side = link.get("side", "tail")
+    if {"entity", "relation"} <= link.keys() and side in ("head", "tail"):
+        session.query = QueryChoice(link["entity"], link["relation"], cast(Side, side), answer=link.get("answer"))
+    elif link.keys() & set(QUERY_KEYS):
+        session.problems.append(
+            "The link's query is incomplete: it needs an entity, a relation and a side, head or tail."
+        )
+
+
+def _read_weights(session: Session, link: Mapping[str, str]) -> None:
+    try:
+        edits = Weights.read(link.get("weights", "{}"))
+    except UserError as error:
+        session.problems.append(f"The link's weights were not applied. {error}")
+        edits = ZERO
+    session.choice = WeightChoice(link.get("preset"), edits)
+
+
+def arrive() -> Session:
+    """Follow the address when it is not the one last written: on the first run, and after Back or Forward."""
+    link = st.query_params.to_dict()
+    session: Session | None = st.session_state.get("session")
+    written = st.session_state.get("link")
+    # A quick second click comes with the address from before the first. It has changed the session, as Back never does.
+    went_back = session is not None and link not in ({}, written) and to_link(session) == written
+    if session is None or went_back:
+        st.session_state["session"] = from_link(link, session)
+    return current()
+
+
+def write_link() -> None:
+    link = to_link(current())
+    st.session_state["link"] = link
+    if link != st.query_params.to_dict():
+        st.query_params.from_dict(link)
