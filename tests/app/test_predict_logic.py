@@ -41,6 +41,13 @@ def browser_order(data, weights):
     return np.array(data["entities"])[np.argsort(-scores, kind="stable")[: data["rows"]]].tolist()
 
 
+@pytest.fixture
+def calibrated(monkeypatch):
+    """The small graph is too noisy to be given probabilities, so its scores stand in for log-odds."""
+    monkeypatch.setattr("kgcore.workspace.view.calibration_key", lambda signals, part: "ranks.valid")
+    monkeypatch.setattr("kgcore.workspace.view.Odds.of", lambda odds, scores: scores - odds.summary.best)
+
+
 def test_a_held_out_answer_has_the_rank_of_the_metrics(open_app, built, model):
     visitor = open_app("predict", built)
     for split in ("valid", "test"):
@@ -52,7 +59,7 @@ def test_a_held_out_answer_has_the_rank_of_the_metrics(open_app, built, model):
             assert answer["after"] == results.ranks["reranked"][index]
 
 
-def test_a_question_gets_the_list_of_the_command_line(open_app, built, model, command):
+def test_a_question_gets_the_list_of_the_command_line(open_app, built, model, command, calibrated):
     graph, visitor = model.graph, open_app("predict", built)
     for entity, relation, _ in graph.directed(graph.valid)[::130].tolist():
         query = QueryChoice.of_row(graph, entity, relation)
@@ -62,7 +69,7 @@ def test_a_question_gets_the_list_of_the_command_line(open_app, built, model, co
         data = visitor.follow(link_to(graph, entity, relation)).data("board")
         assert [graph.entities.ids[each] for each in data["confirmed"]] == [found["id"] for found in listed]
         shown = [data["probabilities"].get(str(each)) for each in data["confirmed"]]
-        assert shown == pytest.approx([found["probability"] for found in listed])
+        assert any(shown) and shown == pytest.approx([found["probability"] for found in listed])
 
 
 def test_no_held_out_answer_is_picked_unasked(open_app, demo):
@@ -161,7 +168,7 @@ def test_only_ranked_candidates_are_compared(open_app, built, model):
         assert "There is no comparison" in text and " beats " not in text
 
 
-def test_an_edited_description_is_marked_wherever_one_goes_and_can_be_undone(open_app, built, model):
+def test_an_edited_description_is_marked_wherever_one_goes_and_can_be_undone(open_app, built, model, calibrated):
     graph = model.graph
     queries = [link_to(graph, *row[:2], workspace=built.name) for row in graph.valid[:30].tolist()]
     visitor = open_app("predict", built, **queries[0])
