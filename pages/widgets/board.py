@@ -14,6 +14,7 @@ from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS
 from kgcore.signals.scores import QueryScores
 from pages.widgets import colours
 from pages.widgets.components import BOARD
+from pages.widgets.query_map import query_map
 from pages.widgets.querying import is_ranked
 from pages.widgets.sliders import Sliders
 from pages.widgets.text import shortened
@@ -40,6 +41,7 @@ class Display:
     focus: int | None = None
     show_known: bool = True
     show_answer: bool = True
+    show_map: bool = False
     probabilities: Mapping[int, float] | None = None
     """None leaves out their column."""
     descriptions: Mapping[int, str] = field(default_factory=dict)
@@ -57,6 +59,7 @@ class _Candidates:
     rows: int
     data: dict[str, Any]
     held_out: list[int]
+    map: dict[str, Any] | None
 
 
 def _packed(values: np.ndarray) -> str:
@@ -95,7 +98,7 @@ def _candidates(prediction: Prediction, rows: int) -> _Candidates:
         "temperature": prediction.base.temperature,
     }
     held_out = entities[np.equal(prediction.statuses(entities), "held out")].tolist()
-    return _Candidates(prediction.scored, rows, data=data, held_out=held_out)
+    return _Candidates(prediction.scored, rows, data=data, held_out=held_out, map=query_map(prediction, entities))
 
 
 def _kept_candidates(key: str, prediction: Prediction, rows: int) -> _Candidates:
@@ -149,6 +152,7 @@ def board(
         "weights": prediction.weights,
         "confirmed": prediction.order(display.rows).tolist(),
         "focus": display.focus,
+        "map": candidates.map if display.show_map else None,
         "about": candidates.data["about"] | edits,
         "edited": list(edits),
         "badges": dict.fromkeys(candidates.held_out, "held out") if display.show_answer else {},

@@ -34,6 +34,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
         assert order(page) == held
         orders.add(tuple(held))
     assert len(orders) > 4
+    assert page.locator(".map line[data-term=gamma]").count() > 0
     expect(page.get_by_text("No probability is given")).to_be_visible()
     expect(page.get_by_role("combobox", name="Weights")).to_have_value("Edited from tuned")
     expect(page).to_have_url(re.compile("weights="))
@@ -41,6 +42,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
     button(page, "All zero").click()
     settled(page)
     assert order(page) == model.predict(scored, ZERO).order(10).tolist()
+    expect(page.locator(".map line:not([data-term=base])")).to_have_count(0)
     button(page, "All tuned").click()
     expect(page).not_to_have_url(re.compile("weights="))
     page.locator("input[data-key=mu]").press("Home")

@@ -29,12 +29,12 @@ def shared(**values):
     return json.dumps({"shared": values})
 
 
+def unpack(text):
+    return np.frombuffer(base64.b64decode(text), "<f4")
+
+
 def browser_order(data, weights):
     """The sum that the browser works out from what it was sent."""
-
-    def unpack(text):
-        return np.frombuffer(base64.b64decode(text), "<f4")
-
     scores = unpack(data["base"]).copy()
     for column in data["signalScores"]:
         scores += np.float32(weights[column["key"]]) * unpack(column["values"])
@@ -151,6 +151,17 @@ def test_a_weight_tuned_to_zero_says_why_and_leads_to_where_it_counts(open_app, 
     (group,) = (group for group in groups if group["variant"])
     values = visitor.send("board", "variant", group["variant"]).sliders()
     assert any(values[each["key"]] for each in group["sliders"] if not each["idle"])
+
+
+@pytest.mark.parametrize("name", ["complex", "transe", "typedm"])
+def test_the_query_map_puts_each_term_among_the_candidates_that_it_favours(open_app, name):
+    data = open_app(model=name).data("board")
+    anchors = {anchor["key"]: anchor["point"] for anchor in data["map"]["anchors"]}
+    assert list(anchors) == [None, "beta", "gamma"]
+    terms = {None: data["base"]} | {column["key"]: column["values"] for column in data["signalScores"]}
+    for key, anchor in anchors.items():
+        distances = np.linalg.norm(np.array(data["map"]["points"]) - anchor, axis=1)
+        assert distances[np.argsort(-unpack(terms[key]))[:5]].mean() < distances.mean()
 
 
 def test_only_ranked_candidates_are_compared(open_app, built, model):

@@ -48,6 +48,7 @@ def ranking_board(session: Session, query: QueryChoice, ranked: Ranking, toolbar
         focus=labels.position.get(session.focus or ""),
         show_known=toolbar.show_known,
         show_answer=toolbar.show_answer,
+        show_map=True,
         probabilities=probabilities.by_entity if session.model.entry.calibrated else None,
         descriptions=session.edited_descriptions,
         note=ranked.view.provenance,

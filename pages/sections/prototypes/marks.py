@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-import streamlit as st
 
 from pages.widgets import colours
 
@@ -48,8 +47,9 @@ def spread_out(captions: Sequence[Caption], points: np.ndarray) -> list[Caption]
 
 
 def annotations(captions: Sequence[Caption], points: np.ndarray) -> list[dict[str, Any]]:
-    backdrop = "rgba(18, 21, 28, 0.72)" if st.context.theme.type == "dark" else "rgba(255, 255, 255, 0.78)"
-    style = {"showarrow": False, "yanchor": "bottom", "yshift": 9, "font": {"size": 12}, "bgcolor": backdrop}
+    """Dark on light in either theme, since a page is not told when the theme changes."""
+    font = {"size": 12, "color": "#1D2129"}
+    style = {"showarrow": False, "yanchor": "bottom", "yshift": 9, "font": font, "bgcolor": "rgba(255, 255, 255, 0.8)"}
     return [
         {"x": float(caption.point[0]), "y": float(caption.point[1]), "text": caption.html, **style}
         for caption in spread_out(captions, points)

@@ -1,5 +1,6 @@
 import { stackedBars } from "./bars.js";
 import { workedSum } from "./formula.js";
+import { QueryMap } from "./querymap.js";
 import { rankOf, topK, unpack, weightedSum } from "./ranking.js";
 import { count, div, fixed, make, mounted, span } from "./shared.js";
 import { Sliders } from "./sliders.js";
@@ -24,6 +25,7 @@ class Board {
     this.root = root;
     this.send = send;
     this.sliders = new Sliders(send, () => this.draw());
+    this.map = new QueryMap();
     this.rows = new Map();
     this.verdict = make("div", { class: "verdict", role: "status" });
     this.known = div("known");
@@ -39,7 +41,7 @@ class Board {
     const titles = div("lists titles quiet", span("", "Before: the base model"), span(""), columns);
     const lists = div("lists", this.before, this.joins, this.after);
     const summary = div("summary", this.verdict, this.known);
-    root.append(this.sliders.node, div("ranking", summary, this.formula, titles, lists));
+    root.append(this.sliders.node, div("ranking", summary, this.formula, titles, lists, this.map.node));
   }
 
   update(data) {
@@ -60,6 +62,7 @@ class Board {
     this.afterTitle.textContent = data.groups.length ? "After reranking" : "The base model's ranking";
     this.scoreTitle.textContent = data.formula?.term ?? "Score";
     this.sliders.update(data);
+    this.map.update(data);
     this.before.replaceChildren(...this.baseOrder.map((i) => this.baseRow(i)));
     this.drawKnown();
     this.draw();
@@ -104,6 +107,7 @@ class Board {
     this.drawJoins(order);
     this.drawVerdict(order);
     this.drawFormula();
+    this.map.draw(order, (key, i) => (key === null ? this.base[i] : (this.weights[key] ?? 0) * this.term(key, i)));
     const calibrated = settled && Object.keys(data.probabilities).length > 0;
     this.probabilityTitle.style.visibility = calibrated ? "" : "hidden";
     this.after.dataset.order = order.map((i) => data.entities[i]).join(" ");
@@ -160,7 +164,7 @@ class Board {
     row.badge.textContent = badges[entity] ?? defaultBadge;
     row.badge.classList.toggle("fact", entity in badges);
     row.about.replaceChildren(edited.includes(entity) ? make("mark", {}, "edited") : "", about[entity] ?? "");
-    row.score.textContent = formula ? fixed(this.term(i) / formula.scale, 3) : fixed(this.scores[i], 2);
+    row.score.textContent = formula ? fixed(this.term(formula.key, i) / formula.scale, 3) : fixed(this.scores[i], 2);
     row.probability.textContent = this.sliders.settled ? percent(probabilities[entity]) : "";
   }
 
@@ -200,9 +204,9 @@ class Board {
     this.verdict.replaceChildren("Held-out answer ", name, span("", before, make("b", {}, this.answerRank(order))));
   }
 
-  // What the formula's weight multiplies.
-  term(i) {
-    return this.signalScores.find(({ key }) => key === this.data.formula.key).values[i];
+  // What a weight multiplies.
+  term(key, i) {
+    return this.signalScores.find((column) => column.key === key).values[i];
   }
 
   drawFormula() {
@@ -210,7 +214,7 @@ class Board {
     this.formula.hidden = !formula;
     if (!formula) return;
     const i = entities.indexOf(answer.entity);
-    const numbers = { base: this.base[i], weight: this.weights[formula.key], value: this.term(i) };
+    const numbers = { base: this.base[i], weight: this.weights[formula.key], value: this.term(formula.key, i) };
     this.formula.replaceChildren(...workedSum(formula, numbers));
   }
 }
