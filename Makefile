@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Lints and formats the browser's CSS and JavaScript. It needs Node.js.
 BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: run test check demo ranker benchmarks
+.PHONY: run test check demo ranker benchmarks screenshots
 
 run: .venv/.app
 	$(BIN)/streamlit run app.py
@@ -26,6 +26,9 @@ demo: .venv/.app
 # DATA holds the folders that kgcore/building/pretraining.py lists.
 ranker: .venv/.app
 	$(BIN)/python -m kgcore.building.pretraining $(DATA)
+
+screenshots: .venv/.dev
+	$(BIN)/python -m benchmarks.screenshots
 
 benchmarks: .venv/.dev
 	$(BIN)/pip install -r benchmarks/requirements.txt

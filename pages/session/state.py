@@ -69,10 +69,13 @@ class Session:
     """The pages' own controls that are not at their defaults."""
     problems: list[str] = field(default_factory=list)
     """To be shown once."""
+    _opened: Workspace | None = None
 
     @property
     def workspace(self) -> Workspace:
-        return open_workspace(self.workspace_name)
+        """One snapshot serves a whole run, and the clicks on what that run drew."""
+        self._opened = self._opened or open_workspace(self.workspace_name)
+        return self._opened
 
     @property
     def model(self) -> Model:
@@ -180,7 +183,8 @@ class Session:
             self.use(None)
 
     def check(self) -> None:
-        """Drop, with a message, whatever the workspace does not have."""
+        """Drop, with a message, whatever the workspace does not have, as it is now published."""
+        self._opened = None
         if self.workspace_name not in workspaces():
             self.problems.append(f'This server has no workspace called "{self.workspace_name}", so another is shown.')
             self.workspace_name = next(iter(workspaces()))

@@ -43,10 +43,10 @@ def query_map(prediction: Prediction, entities: Ints) -> dict[str, Any] | None:
     def placed(vectors: Floats) -> list[list[float]]:
         return ((vectors @ plane - low) / size).clip(0, 1).astype(float).round(3).tolist()
 
-    about = [{"key": None, "title": "The query", "colour": colours.BASE}]
+    about = [{"key": None, "symbol": "query", "colour": colours.BASE}]
     for key in terms:
-        title = f"{WEIGHTS[key].symbol} {WEIGHTS[key].name}"
-        about.append({"key": key, "title": title, "colour": colours.of_signal(SIGNAL_OF[key])})
+        colour = colours.of_signal(SIGNAL_OF[key])
+        about.append({"key": key, "symbol": WEIGHTS[key].symbol, "name": WEIGHTS[key].name, "colour": colour})
     return {
         "anchors": [own | {"point": point} for own, point in zip(about, placed(anchors), strict=True)],
         "points": placed(_vectors(prediction, entities)),

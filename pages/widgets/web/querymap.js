@@ -8,7 +8,7 @@ const WIDEST_LINE = 6;
 const MARGIN_PERCENT = { x: 6, y: 13 };
 const LINE_OF_TEXT = 0.1;
 const ABOUT_MAP =
-  "The query and each weight stand amid the entities that they score highest. Lines show how much each lifts the first three.";
+  "Each ◆ stands amid the entities that it scores highest. Lines show how much each lifts the first three.";
 
 // In percent, so that the map stretches with the board while its marks keep their size.
 function position([x, y]) {
@@ -23,13 +23,14 @@ export class QueryMap {
   constructor() {
     this.dots = make("g", { class: "dots" });
     this.live = make("g");
+    this.legend = div("quiet");
     const chart = make(
       "svg",
       { class: "chart", role: "img", "aria-label": "A map of the query" },
       this.dots,
       this.live,
     );
-    this.node = div("map", chart, div("quiet", ABOUT_MAP));
+    this.node = div("map", chart, this.legend);
   }
 
   update({ map, names }) {
@@ -37,6 +38,8 @@ export class QueryMap {
     this.names = names;
     this.node.hidden = !map;
     if (!map) return;
+    const terms = map.anchors.filter(({ key }) => key).map(({ symbol, name }) => `${symbol}: ${name.toLowerCase()}.`);
+    this.legend.textContent = [...terms, ABOUT_MAP].join(" ");
     const stride = Math.ceil(map.points.length / MOST_DOTS);
     const shown = map.points.filter((_, i) => i % stride === 0).map(position);
     this.dots.replaceChildren(...shown.map(({ x, y }) => make("circle", { cx: x, cy: y, r: 1.8 })));
@@ -72,10 +75,9 @@ export class QueryMap {
   }
 
   // Two terms often stand together, so their labels go above and below in turn.
-  anchor({ point, title, colour }, n) {
+  anchor({ point, symbol, colour }, n) {
     const diamond = make("path", { d: "M0 -8L8 0L0 8L-8 0Z", fill: colour });
-    const inwards = point[0] > 0.5 ? { x: 8, class: "caption left" } : { x: -8, class: "caption right" };
-    const label = make("text", { ...inwards, y: n % 2 ? 16 : -16 }, title);
+    const label = make("text", { y: n % 2 ? 16 : -16, class: "caption" }, symbol);
     return markAt(point, "anchor", diamond, label);
   }
 
