@@ -6,6 +6,7 @@ import pandas as pd
 from browsing import button, choose, drag, idle, order, pick_entity, settled, slide, type_into
 from playwright.sync_api import expect
 
+from kgcore.analysis.tuning_set import TuningSet
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
 from pages.sections.learn.steps import STEPS
@@ -31,7 +32,9 @@ def test_tune(app, visit, demo):
     expect(page).to_have_url(re.compile("preset="))
     assert Weights.read(downloaded(page, "Export these weights").read_bytes()) == weights
     button(page, "Auto-tune").click()
-    expect(mrr).to_have_text(tuned)
+    tuning_set = TuningSet(model, None, "valid")
+    retuned = tuning_set.ranks(tuning_set.auto_tuned(weights, "cautious"))
+    expect(mrr).to_have_text(f"{summarise(retuned)['mrr']:.3f}")
     choose(page, "Relation", "member of")
     expect(page.get_by_text("likely to overfit")).to_be_visible()
     page.locator(".surface").nth(2).locator(".cell").last.click()
