@@ -87,12 +87,14 @@ def weights_picker(session: Session) -> None:
     choices.setdefault(label, session.choice)
 
     def pick(new: str) -> None:
-        session.choice = choices[new]
+        if new != label:
+            session.choice = choices[new]
 
-    bound(
-        st.selectbox, "Weights", "weights", label, pick, options=list(choices), label_visibility="collapsed", width=180
-    )
-    if session.choice.is_edited(model, presets):
+    edited = session.choice.is_edited(model, presets)
+    # A quick second move still reports the box as it stood. Its own key keeps that from passing for a choice.
+    key = "edited_weights" if edited else "weights"
+    bound(st.selectbox, "Weights", key, label, pick, options=list(choices), label_visibility="collapsed", width=180)
+    if edited:
         st.button("Reset", type="tertiary", help="Undo the edits.", on_click=session.use, args=(session.choice.preset,))
 
 

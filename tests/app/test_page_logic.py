@@ -180,6 +180,15 @@ def test_a_click_that_comes_with_an_outdated_address_is_not_taken_for_back(open_
     assert (sliders["mu"], sliders["beta"]) == (0.1, 0.3)
 
 
+def test_a_quick_second_move_does_not_choose_the_tuned_weights_again(open_app):
+    visitor = open_app()
+    not_yet_redrawn = visitor.widget("selectbox", "Weights")
+    visitor.slide(mu=0.1)
+    not_yet_redrawn.set_value("Weights: tuned").run()
+    assert visitor.sliders()["mu"] == 0.1
+    assert visitor.set("selectbox", "Weights", "Weights: tuned").sliders()["mu"] != 0.1
+
+
 def test_the_lesson_shows_p_itself_and_the_paths_that_it_asks_about(open_app, demo):
     number = {step.title: str(index) for index, step in enumerate(STEPS, 1)}
     visitor = open_app("learn", step=number["Text"])
