@@ -9,7 +9,7 @@ out here from the scores that it lists.
 import argparse
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ GRAPHS = (
 # Those that record every true fact, so that a suggestion which is in no split is false.
 COMPLETE = ("umls", FAMILIES)
 SUGGESTIONS = 200
+# Candidates listed for a query. An answer further down is a miss, and the base's ranks are among these.
+LISTED = 1000
 QUERIES_AT_ONCE = 100
 
 
@@ -46,21 +48,29 @@ class Accuracy:
     reranked: float
 
 
-def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame) -> Accuracy:
+def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame, **choices: Any) -> Accuracy:
     """Filtered MRR from both ends. A fact that names an entity or a relation which was not handed over is a miss."""
     entities = {*given["head"], *given["tail"]}
     askable = hidden["head"].isin(entities) & hidden["tail"].isin(entities) & hidden["relation"].isin(given["relation"])
-    answers = _by_query(hidden[askable])
+    return Accuracy(*np.sum(reciprocal_ranks(lab, given, hidden[askable], **choices), axis=0) / (2 * len(hidden)))
+
+
+def reciprocal_ranks(
+    lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame, only_from: Hashable = None, **choices: Any
+) -> list[np.ndarray]:
+    """By the base score and by the reranked one, for each end of each hidden fact, or from one entity alone."""
+    answers = _by_query(hidden)
     known = _by_query(given)
-    total = np.zeros(2)
-    for query, listed in _lists(lab, list(answers), len(entities)):
+    queries = [query for query in answers if only_from in (None, query[0])]
+    found = []
+    for query, listed in _lists(lab, queries, choices):
         listed = listed[~listed["id"].isin(known[query])]
         is_answer = listed["id"].isin(answers[query]).to_numpy()
         scores = listed[["base_score", "score"]].to_numpy()
         rivals = scores[~is_answer]
-        for own in scores[is_answer]:
-            total += 1 / (1 + (rivals > own).sum(0) + (rivals == own).sum(0) / 2)
-    return Accuracy(*total / (2 * len(hidden)))
+        found += [1 / (1 + (rivals > own).sum(0) + (rivals == own).sum(0) / 2) for own in scores[is_answer]]
+        found += [np.zeros(2)] * (len(answers[query]) - is_answer.sum())
+    return found
 
 
 def _by_query(facts: pd.DataFrame) -> dict[tuple[str, str, str], set[str]]:
@@ -71,15 +81,16 @@ def _by_query(facts: pd.DataFrame) -> dict[tuple[str, str, str], set[str]]:
     return answers
 
 
-def _lists(lab: kgcore.Lab, queries: list[tuple[str, str, str]], top: int) -> Iterator[tuple[Any, pd.DataFrame]]:
+def _lists(
+    lab: kgcore.Lab, queries: list[tuple[str, str, str]], choices: dict[str, Any]
+) -> Iterator[tuple[Any, pd.DataFrame]]:
     for start in range(0, len(queries), QUERIES_AT_ONCE):
         rows = [
             (entity, relation, "?") if asked == "tail" else ("?", relation, entity)
             for entity, relation, asked in queries[start : start + QUERIES_AT_ONCE]
         ]
-        yield from lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), top, reasons=0).groupby(
-            ["query id", "relation", "asked"]
-        )
+        listed = lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), LISTED, reasons=0, **choices)
+        yield from listed.groupby(["query id", "relation", "asked"])
 
 
 def stated_and_true(lab: kgcore.Lab, hidden: pd.DataFrame, top: int = SUGGESTIONS) -> tuple[float, float]:

@@ -11,15 +11,19 @@ import pandas as pd
 from pydantic import ConfigDict, InstanceOf, NonNegativeInt, PositiveInt, ValidationError, validate_call
 
 from kgcore.analysis import answers, asking, discovery, exports, reports
+from kgcore.analysis.support import support
 from kgcore.building import build as building
-from kgcore.building import imported
+from kgcore.building import changing, imported
 from kgcore.building.request import Request, Seed
 from kgcore.data import audit
 from kgcore.data import load as loading
+from kgcore.data.change import Change
+from kgcore.data.change_reading import as_removal, read_change
 from kgcore.data.export import read_queries
 from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import resolve
 from kgcore.data.options import ImportOptions, Role
+from kgcore.data.wording import text_of
 from kgcore.errors import UserError, first_problem
 from kgcore.progress import Progress, silent
 from kgcore.rerank.weights import Weights
@@ -31,6 +35,7 @@ Result = TypeVar("Result")
 Name = str | int
 Place = str | Path
 Source: TypeAlias = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
+Facts: TypeAlias = Source | list[tuple[Name, Name, Name]]
 
 
 def _checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -51,17 +56,28 @@ def _checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return call
 
 
+def _read_change(source: Facts, **options: Any) -> Change:
+    if isinstance(source, list):
+        return Change(added=tuple((text_of(head), text_of(relation), text_of(tail)) for head, relation, tail in source))
+    return read_change(source, ImportOptions.checked(**options))
+
+
 class Lab:
     """An open workspace.
 
     Methods that take `**choices` accept `model`, `preset`, `weights` (such as `{"mu": 0.5}`), and `types` or
-    `candidates` to restrict the answers.
+    `candidates` to restrict the answers. `assuming` and `without` take facts, as `add` and `remove` do, for one
+    question only.
     """
 
     def __init__(self, workspace: Workspace, model: str | None = None) -> None:
         self.workspace = workspace
-        self.graph = workspace.graph
         self._model = model
+
+    @property
+    def graph(self) -> Graph:
+        """As it was measured. `table("facts")` has the changes since."""
+        return self.workspace.graph
 
     def __repr__(self) -> str:
         return f"Lab({str(self.workspace.store.folder)!r})\n{self.graph!r}\n{self.models.to_string(index=False)}"
@@ -88,7 +104,11 @@ class Lab:
         weights: Mapping[str, float] | None = None,
         types: str | Iterable[Any] | None = None,
         candidates: str | Iterable[Any] | None = None,
+        assuming: Facts = None,
+        without: Facts = None,
     ) -> asking.RankingConfig:
+        assumed = Change() if assuming is None else _read_change(assuming)
+        assumed += Change() if without is None else as_removal(_read_change(without))
         return asking.RankingConfig.of(
             self.workspace,
             model=model or self._model,
@@ -96,6 +116,7 @@ class Lab:
             weights=weights,
             types=types,
             candidates=candidates,
+            assumed=assumed,
         )
 
     @_checked
@@ -113,8 +134,8 @@ class Lab:
 
         The first `reasons` of them get a reason. Where probabilities are missing, `attrs` says why.
         """
-        query = asking.query(self.graph, head, relation, tail)
-        found = answers.answer_one(self._config(**choices), query, top=top, reasons=reasons)
+        config = self._config(**choices)
+        found = answers.answer_one(config, asking.query(config.graph, head, relation, tail), top=top, reasons=reasons)
         return exports.predictions([found]).drop(columns=exports.QUERY_COLUMNS)
 
     @_checked
@@ -122,8 +143,9 @@ class Lab:
         self, queries: Place | pd.DataFrame, top: PositiveInt = 10, reasons: NonNegativeInt = 1, **choices: Any
     ) -> pd.DataFrame:
         """For a file or a DataFrame with columns head, relation and tail, one of the two ends missing or "?"."""
-        asked = read_queries(queries, self.graph)
-        return exports.predictions(answers.answer_many(self._config(**choices), asked, top=top, reasons=reasons))
+        config = self._config(**choices)
+        asked = read_queries(queries, config.graph)
+        return exports.predictions(answers.answer_many(config, asked, top=top, reasons=reasons))
 
     @_checked
     def evaluate(self, split: str = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
@@ -131,17 +153,52 @@ class Lab:
         "answer frequency".
         """
         config = self._config(**choices)
-        results = config.model.results(split, config.weights, config.allowed)
+        results = config.results(split)
+        asking.notify(filter(None, [self.workspace.drift()]))
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
 
     @_checked
     def explain(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:
         """The parts of one triple's score as the `asked` end, then the signals' reasons. `attrs` has its ranks."""
-        query, candidate = asking.triple_query(self.graph, (head, relation, tail), asked)
-        standing, parts = answers.explain(self._config(**choices), *query, candidate)
+        config = self._config(**choices)
+        query, candidate = asking.triple_query(config.graph, (head, relation, tail), asked)
+        standing, parts = answers.explain(config, *query, candidate)
         table = pd.DataFrame(parts)
         table.attrs.update(standing.items())
         return table
+
+    @_checked
+    def rests_on(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:
+        """A few facts without which the `asked` end loses first place. `attrs` says what removing them did."""
+        config = self._config(**choices)
+        found = support(config, *asking.triple_query(config.graph, (head, relation, tail), asked))
+        table = exports.named_facts(config.graph, found.facts)
+        table.attrs.update(enough=found.enough, rank=found.rank, first=found.first, standing=str(found))
+        return table
+
+    @_checked
+    def add(self, source: Facts, sync: bool = False, dry_run: bool = False, **options: Any) -> str:
+        """Put facts and text into the final view, and say what changed. With `sync`, facts that it lacks go."""
+        return self._change(_read_change(source, **options), changing.Options(sync=sync, dry_run=dry_run))
+
+    def add_accepted(self) -> str:
+        """Add the suggestions that were reviewed as accepted."""
+        return self._change(self.workspace.accepted(), changing.Options())
+
+    @_checked
+    def remove(self, source: Facts, dry_run: bool = False, **options: Any) -> str:
+        return self._change(as_removal(_read_change(source, **options)), changing.Options(dry_run=dry_run))
+
+    def undo(self) -> str:
+        """Undo the latest change, and say what it was."""
+        undone = changing.undo(self.workspace.store.folder)
+        self.workspace = Workspace(self.workspace.store.folder)
+        return undone.summary
+
+    def _change(self, change: Change, options: changing.Options) -> str:
+        preview = changing.change(self.workspace.store.folder, change, options)
+        self.workspace = Workspace(self.workspace.store.folder)
+        return " ".join(preview.lines())
 
     @_checked
     def discover(
@@ -150,11 +207,16 @@ class Lab:
         relation: Name | None = None,
         top: PositiveInt = 20,
         searched: PositiveInt = discovery.SEARCHED,
+        unanswered: bool = False,
         **choices: Any,
     ) -> pd.DataFrame:
         """The most likely facts that are in no split: of an entity, a relation, or the whole graph."""
         config = self._config(**choices)
-        found = discovery.discover(config, *asking.scope(self.graph, entity, relation), count=top, searched=searched)
+        scope = asking.scope(config.graph, entity, relation)
+        rejected = self.workspace.rejected()
+        found = discovery.discover(
+            config, *scope, count=top, searched=searched, unanswered=unanswered, rejected=rejected
+        )
         table = exports.suggestions(self.workspace, config, found.suggestions)
         table.attrs["remarks"] = list(found.remarks)
         return table
@@ -162,8 +224,8 @@ class Lab:
     @_checked
     def review(self, head: Name, relation: Name, tail: Name, decision: Decision | None) -> None:
         """Record a fact as "accepted" or "rejected", or with None take the decision back."""
-        entities = self.graph.entities
-        relations = self.graph.relations
+        entities = self.workspace.current.entities
+        relations = self.workspace.current.relations
         fact = (
             entities.ids[resolve(entities, head)],
             relations.ids[resolve(relations, relation, "relation")],
@@ -179,7 +241,7 @@ class Lab:
 
     @_checked
     def table(self, what: str, model: str | None = None) -> pd.DataFrame:
-        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts" and "reviews"."""
+        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts", "changes" and "reviews"."""
         return exports.table(self.workspace, what, model or self._model)
 
 
@@ -221,12 +283,12 @@ def build(
     """
     request = Request.checked(model=model, recipe=recipe, signals=signals, **options)
     reading = ImportOptions() if split_seed is None else ImportOptions(seed=split_seed)
-    return _built(out, building.build(building.graph_of(source, reading, progress), out, request, progress))
+    return _built(out, building.build(building.graph_of(source, out, reading, progress), out, request, progress))
 
 
 @_checked
 def retrain(workspace: Place, device: str = "auto", progress: Progress = silent) -> Lab:
-    """Train every model again with its own settings, and mend a split of workspace format 1."""
+    """Train and measure every model again with its own settings, on the facts as they now stand."""
     building.retrain(workspace, device, progress)
     return open(workspace)
 

@@ -88,6 +88,17 @@ def model(built):
 
 
 @pytest.fixture(scope="session")
+def lacking(tmp_path_factory):
+    """A lab that was handed nine tenths of some family trees, those facts, and the rest. Tests only read it."""
+    from small import FAMILIES, QUICK
+
+    from benchmarks.own_graphs import build, hide
+
+    given, hidden = hide(FAMILIES, 0.1)
+    return build(given, tmp_path_factory.mktemp("lacking"), QUICK), given, hidden
+
+
+@pytest.fixture(scope="session")
 def demo():
     from kgcore.workspace.workspace import Workspace
 

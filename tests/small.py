@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.families import families
 from kgcore.data.graph import Graph, Labels
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.registry import MODELS
@@ -24,3 +25,7 @@ def base_of(graph, model, entities, relations):
     function, relations = MODELS[model], np.array(relations, np.float32)
     directed = np.concatenate([relations, function.reverse(relations)])
     return Base(graph, Embeddings(function, np.array(entities, np.float32), directed))
+
+
+FAMILIES = families(70)
+QUICK = {"dimensions": 64, "epochs": 12, "n3": 0.05, "batch": 128, "evidence.folds": 2, "evidence.k": 30}

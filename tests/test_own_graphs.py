@@ -5,21 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from small import FAMILIES, QUICK
 
 import kgcore
-from benchmarks.families import families
-from benchmarks.own_graphs import build, hidden_fact_mrr, hide, stated_and_true
+from benchmarks.own_graphs import build, hidden_fact_mrr, stated_and_true
 
-FACTS = families(70)
-QUICK = {"dimensions": 64, "epochs": 12, "n3": 0.05, "batch": 128, "evidence.folds": 2, "evidence.k": 30}
 FIRST = 100
-
-
-@pytest.fixture(scope="module")
-def lacking(tmp_path_factory):
-    """A lab that was handed nine tenths of the facts, those facts, and the rest."""
-    given, hidden = hide(FACTS, 0.1)
-    return build(given, tmp_path_factory.mktemp("lacking"), QUICK), given, hidden
 
 
 def test_reranking_finds_the_hidden_facts_and_discover_states_how_many_are_true(lacking):
@@ -32,8 +23,8 @@ def test_reranking_finds_the_hidden_facts_and_discover_states_how_many_are_true(
 
 
 def test_a_complete_graph_is_neither_flattered_by_its_mirrors_nor_said_to_lack_much(tmp_path):
-    lab = build(FACTS, tmp_path, QUICK)
-    assert stated_and_true(lab, FACTS[:0], FIRST)[0] < 0.15
+    lab = build(FAMILIES, tmp_path, QUICK)
+    assert stated_and_true(lab, FAMILIES[:0], FIRST)[0] < 0.15
     assert "already linked in train" not in lab.evaluate(by="link")["link"].tolist()
 
 

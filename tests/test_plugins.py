@@ -16,11 +16,11 @@ ROOT = Path(__file__).parents[1]
 ENTRY_POINTS = "[kgcore.signals]\nfame = outside:Fame\n[kgcore.models]\ndoubled = outside:Doubled\n"
 # One process, since plug-ins load with the engine: three commands, then the Predict page with a candidate open.
 SCRIPT = """
-import contextlib, json, os, sys
-from streamlit.testing.v1 import AppTest
+import contextlib, os, sys, pytest
+from headless import Visitor
 from kgcore.cli import main
 
-source, out, head, relation, tail = sys.argv[1:]
+source, out, head, relation, tail, position = sys.argv[1:]
 small = ["--set=epochs=1", "--set=dimensions=4", "--set=n3=0", "--map=pca", "--sample=20"]
 for arguments in (
     ["build", source, "--out", out, "--model=doubled", "--signals=fame,prototypes", *small],
@@ -30,7 +30,12 @@ for arguments in (
     sys.argv = ["kgcore", *arguments]
     with contextlib.suppress(SystemExit):
         main()
-PAGE
+
+os.environ["KGCORE_WORKSPACE"] = out
+Visitor.record_components(pytest.MonkeyPatch())
+visitor = Visitor("predict", {"entity": head, "relation": relation})
+visitor.send("board", "picked", int(position))
+print("On the page:", visitor.text, visitor.data("board"), visitor.widget("selectbox", "Model").options)
 """
 
 
@@ -46,7 +51,7 @@ def test_a_signal_and_a_model_from_another_package(built, graph, tmp_path):
     folder, (head, relation, tail) = tmp_path / "w", graph.valid[0]
     names = graph.entities.ids[head], graph.relations.ids[relation], graph.entities.ids[tail]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "tests", tmp_path / "site"]))}
-    command = [sys.executable, "-c", SCRIPT, built, folder, *names]
+    command = [sys.executable, "-c", SCRIPT, built, folder, *names, str(tail)]
     ran = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     commands, _, page = ran.stdout.partition("On the page:")

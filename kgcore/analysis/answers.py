@@ -57,8 +57,7 @@ def answer_one(
     config: RankingConfig, query: tuple[int, int], *, top: int, answer: int | None = None, reasons: int = 0
 ) -> Answers:
     """The first `reasons` candidates get their strongest reason."""
-    view, last = config.model.view_for(*query, answer)
-    scored = view.score_query(*query, last, answer, config.allowed, only=_needed(config, reasons))
+    view, scored = config.score(*query, answer, only=_needed(config, reasons))
     found = _answers(view, scored, config.weights, top=top, reasons=reasons)
     notify(found.remarks())
     return found
@@ -130,8 +129,7 @@ def best_reason(view: View, scored: QueryScores, candidate: int) -> str:
 
 def explain(config: RankingConfig, entity: int, relation: int, candidate: int) -> tuple[Record, list[Record]]:
     """Where one candidate stands, and then the parts of its score and their reasons."""
-    view, last = config.model.view_for(entity, relation, candidate)
-    scored = view.score_query(entity, relation, last, candidate, config.allowed, only=_needed(config, reasons=1))
+    view, scored = config.score(entity, relation, candidate, only=_needed(config, reasons=1))
     answers = _answers(view, scored, config.weights, top=1, reasons=0)
     notify(answers.remarks())
     found = view.predict(scored, config.weights).candidate(candidate)

@@ -1,16 +1,19 @@
 """From what a user names to what the engine takes. The command line and the Python API share it."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from kgcore.data.change import Change
 from kgcore.data.graph import Graph, Mask
 from kgcore.data.lookup import Name, resolve, restrict
 from kgcore.data.wording import text_of
 from kgcore.errors import Notice, UserError
 from kgcore.rerank.weights import Weights
-from kgcore.workspace.model import Model
+from kgcore.signals.scores import QueryScores
+from kgcore.workspace.model import Model, Results
 from kgcore.workspace.view import View
+from kgcore.workspace.what_if import WhatIf
 from kgcore.workspace.workspace import Workspace
 
 
@@ -51,6 +54,8 @@ class RankingConfig:
     model: Model
     weights: Weights
     allowed: Mask | None = None
+    """Of the entities of `view`."""
+    what_if: WhatIf | None = None
 
     @classmethod
     def of(
@@ -62,6 +67,7 @@ class RankingConfig:
         weights: Mapping[str, float | str] | None = None,
         types: Iterable[Name] | None = None,
         candidates: Iterable[Name] | None = None,
+        assumed: Change | None = None,
     ) -> "RankingConfig":
         """It gives notice of whatever is amiss with the model."""
         chosen = workspace.model(model)
@@ -71,13 +77,39 @@ class RankingConfig:
                 f'The model "{chosen.name}" has no {min(absent)} signal. Add it with: kgcore build --signals '
                 f"{min(absent)}"
             )
-        config = cls(chosen, workspace.weights(chosen, preset, edits), _allowed(workspace.graph, types, candidates))
+        what_if = WhatIf(chosen.answering, assumed) if assumed else None
+        allowed = _allowed((what_if or chosen.answering).graph, types, candidates)
+        config = cls(chosen, workspace.weights(chosen, preset, edits), allowed, what_if)
         notify(chosen.warnings)
         return config
 
     @property
     def view(self) -> View:
-        return self.model.answering
+        """The one that answers a user's own questions."""
+        return self.what_if or self.model.answering
+
+    @property
+    def graph(self) -> Graph:
+        """The one that names go by."""
+        return self.view.graph
+
+    def score(
+        self, entity: int, relation: int, answer: int | None = None, only: Collection[str] | None = None
+    ) -> tuple[View, QueryScores]:
+        """A held-out answer is ranked as the metrics rank it, by the view that never saw it."""
+        if self.what_if is None and (held_out := self.model.held_out(entity, relation, answer)):
+            relation, last = held_out
+            return self.model, self.model.score_query(entity, relation, last, answer, self._measured_allowed, only=only)
+        return self.view, self.view.score_query(entity, relation, "train", answer, self.allowed, only=only)
+
+    def results(self, split: str) -> Results:
+        if self.what_if is not None:
+            raise UserError("Metrics are of the measured view, which a what-if does not reach.")
+        return self.model.results(split, self.weights, self._measured_allowed)
+
+    @property
+    def _measured_allowed(self) -> Mask | None:
+        return None if self.allowed is None else self.allowed[: len(self.model.graph.entities)]
 
 
 def _allowed(graph: Graph, types: Iterable[Name] | None, candidates: Iterable[Name] | None) -> Mask | None:

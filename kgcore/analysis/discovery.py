@@ -1,12 +1,16 @@
 """The most likely missing facts. Each has the probability that Predict gives it, for the end that was asked."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kgcore.analysis.asking import RankingConfig
-from kgcore.data.graph import Ints
+from kgcore.data.change import Fact
+from kgcore.data.graph import Graph, Ints
+from kgcore.metrics.filters import FilterIndex
 from kgcore.metrics.ranks import log_softmax, top
+from kgcore.metrics.summary import query_ids
 from kgcore.progress import Progress, silent
 from kgcore.rerank.probability import sigmoid
 from kgcore.signals.registry import quick
@@ -47,21 +51,47 @@ def discover(
     *,
     count: int,
     searched: int = SEARCHED,
+    unanswered: bool = False,
+    rejected: Iterable[Fact] = (),
     progress: Progress = silent,
 ) -> Discovery:
-    """`count` facts that are in no split: of an entity, an undirected relation, or else the target or whole graph."""
+    """`count` facts that are in no split: of an entity, an undirected relation, or else the target or whole graph.
+
+    `unanswered` keeps to queries that have no answer yet. Neither the `rejected` facts nor denied ones are suggested.
+    """
     queries, priors = _worth_asking(config, entity, relation)
+    if unanswered:
+        open_ = ~np.isin(query_ids(queries), query_ids(config.graph.directed(config.graph.merged.train)))
+        queries = queries[open_]
+        priors = priors[open_]
+    barred = _barred(config.graph, rejected)
     chosen = queries[np.argsort(-priors, kind="stable")[:searched]]
     used = config.weights.signals()
-    found, remarks = _suggest(config, chosen, quick(used), progress)
+    found, remarks = _suggest(config, chosen, quick(used), barred, progress)
     if used != quick(used) and found:
         best = np.unique([(each.entity, each.relation) for each in found[: max(count, RESCORED)]], axis=0)
-        found, remarks = _suggest(config, best, used, progress)
+        found, remarks = _suggest(config, best, used, barred, progress)
+    if entity is None and relation is None and config.graph.target is not None:
+        target = config.graph.relations.names[config.graph.target]
+        remarks = (f'Only the target relation "{target}" was searched. Name another to search that.', *remarks)
     return Discovery(found[:count], len(chosen), len(queries), remarks)
 
 
+def _barred(graph: Graph, rejected: Iterable[Fact]) -> FilterIndex:
+    """The facts of every split, and those that are said to be false."""
+    entities, relations = graph.entities.position, graph.relations.position
+    false = [
+        (entities[head], relations[relation], entities[tail])
+        for head, relation, tail in rejected
+        if head in entities and relation in relations and tail in entities
+    ]
+    if not false:
+        return FilterIndex.up_to(graph, "test")
+    return FilterIndex.up_to(replace(graph, test=np.concatenate([graph.test, false])), "test")
+
+
 def _worth_asking(config: RankingConfig, entity: int | None, relation: int | None) -> tuple[Ints, np.ndarray]:
-    graph = config.model.graph
+    graph = config.graph
     if relation is None and entity is None:
         relation = graph.target
     entities = np.ones(len(graph.entities), bool) if entity is None else np.arange(len(graph.entities)) == entity
@@ -74,18 +104,17 @@ def _worth_asking(config: RankingConfig, entity: int | None, relation: int | Non
 
 
 def _suggest(
-    config: RankingConfig, queries: Ints, signals: set[str], progress: Progress
+    config: RankingConfig, queries: Ints, signals: set[str], barred: FilterIndex, progress: Progress
 ) -> tuple[list[Suggestion], tuple[str, ...]]:
     """Under those signals alone. A fact that is found from both ends stands once, as the stronger of the two."""
     view = config.view
-    known = view.reranker.known("test")
     remarks: set[str] = set()
 
     def of_query(scored: QueryScores, rows: Ints) -> list[Suggestion]:
         query = scored.query
         prediction = view.predict(scored, config.weights)
         scores = prediction.scores / np.float32(view.entry.unit)
-        scores[known.answers(query.entity, query.relation)] = -np.inf
+        scores[barred.answers(query.entity, query.relation)] = -np.inf
         scores[query.entity] = -np.inf
         best = top(scores, SUGGESTIONS_A_QUERY)
         odds = view.odds(scored, config.weights)

@@ -9,6 +9,7 @@ from kgcore.analysis import reports
 from kgcore.analysis.answers import Answers, best_reason
 from kgcore.analysis.asking import RankingConfig, notify
 from kgcore.analysis.discovery import Suggestion
+from kgcore.data.change import Difference, Fact, facts_by_id
 from kgcore.data.graph import SPLITS, Graph
 from kgcore.errors import UserError
 from kgcore.workspace.model import Model
@@ -17,7 +18,7 @@ from kgcore.workspace.workspace import Workspace
 
 QUERY_COLUMNS = ["query entity", "query id", "relation", "asked"]
 CANDIDATE_COLUMNS = ["rank", "name", "id", "status", "base_rank", "probability", "score", "base_score"]
-TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "facts", "reviews")
+TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "facts", "changes", "reviews")
 
 
 def predictions(found: Sequence[Answers]) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def suggestions(workspace: Workspace, config: RankingConfig, found: Sequence[Sug
         return best_reason(view, scored, each.candidate)
 
     rows = np.array([(each.entity, each.relation, each.candidate) for each in found], np.int64).reshape(-1, 3)
-    table = reports.facts(workspace.graph, rows)
+    table = reports.facts(view.graph, rows)
     table.insert(3, "probability", np.array([each.probability for each in found], float))
     table.insert(4, "reason", list(map(reason, found)))
     decided = workspace.reviews.all()
@@ -50,9 +51,33 @@ def split_facts(graph: Graph) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def named_facts(graph: Graph, facts: Sequence[Fact]) -> pd.DataFrame:
+    entities, relations = graph.entities.position, graph.relations.position
+    rows = [(entities[head], relations[relation], entities[tail]) for head, relation, tail in facts]
+    return reports.facts(graph, np.array(rows, np.int64).reshape(-1, 3)).drop(columns="asked")
+
+
+def current_facts(workspace: Workspace) -> pd.DataFrame:
+    """Every fact as it now stands, with its split. One that came after the measurement has "added"."""
+    moved = Difference(workspace.graph.merged, workspace.current)
+    measured = split_facts(workspace.graph)
+    ids = pd.MultiIndex.from_frame(measured[["head id", "relation id", "tail id"]])
+    kept = measured[~ids.isin(facts_by_id(workspace.graph, moved.removed))] if len(moved.removed) else measured
+    added = reports.facts(workspace.current, moved.added).drop(columns="asked").assign(split="added")
+    return pd.concat([kept, added], ignore_index=True)
+
+
+def change_log(workspace: Workspace) -> pd.DataFrame:
+    rows = [
+        (change.date.isoformat(" ", "minutes"), change.summary, change.foresight and change.foresight.mrr)
+        for change in workspace.manifest.changes
+    ]
+    return pd.DataFrame(rows, columns=["date", "change", "mrr before they went in"])
+
+
 def reviews(workspace: Workspace) -> pd.DataFrame:
     """A decision outlives its entities: where the graph no longer has one, its id stands for its name."""
-    labels = workspace.graph.entities, workspace.graph.relations, workspace.graph.entities
+    labels = workspace.current.entities, workspace.current.relations, workspace.current.entities
     rows = [
         [
             *(of.names[of.position[id_]] if id_ in of.position else id_ for of, id_ in zip(labels, fact, strict=True)),
@@ -71,7 +96,9 @@ def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFr
     if what == "reviews":
         return reviews(workspace)
     if what == "facts":
-        return split_facts(workspace.graph)
+        return current_facts(workspace)
+    if what == "changes":
+        return change_log(workspace)
     model = workspace.model(name)
     notify(model.warnings)
     view = model if what in ("ranks", "map") else model.answering
@@ -81,7 +108,7 @@ def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFr
 
 
 def _vectors(model: Model, view: View, what: str) -> pd.DataFrame:
-    graph = model.graph
+    graph = view.graph
     entities = pd.DataFrame({"id": graph.entities.ids, "name": graph.entities.names})
     if what == "map":
         drawn = model.map()

@@ -1,7 +1,7 @@
 """A build's dealings with its folder: what it finds there, what it may replace, and when it publishes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kgcore.building.plan import Plan, model_name, plan
@@ -11,6 +11,7 @@ from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
 from kgcore.data.load import Source, load
 from kgcore.data.options import ImportOptions
+from kgcore.data.split import split_further
 from kgcore.errors import UserError
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
@@ -35,14 +36,22 @@ class Start:
     """If so, nothing is published until the build is complete."""
 
 
-def graph_of(source: "Graph | Source", options: ImportOptions, progress: Progress = silent) -> Graph:
-    """A graph or a workspace's is used as it is. Any other source is read."""
+def graph_of(source: "Graph | Source", out: str | Path, options: ImportOptions, progress: Progress = silent) -> Graph:
+    """A graph or a workspace's is used as it is, and any other source is read. Another workspace's changes come too."""
     saved = isinstance(source, str | Path) and all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
     if not saved and not isinstance(source, Graph):
         return load(source, options, progress)
     if options.model_fields_set:
         raise UserError("This graph is used as it is. Give the original source to read or split it anew.")
-    return source if isinstance(source, Graph) else Workspace(Path(str(source))).graph
+    if isinstance(source, Graph):
+        return source
+    workspace = Workspace(Path(str(source)))
+    is_out = workspace.store.folder.resolve() == Path(out).expanduser().resolve()
+    return workspace.graph if is_out else _with_changes(workspace)
+
+
+def _with_changes(workspace: Workspace) -> Graph:
+    return workspace.graph if workspace.manifest.current is None else split_further(workspace.graph, workspace.current)
 
 
 def build(
@@ -85,9 +94,10 @@ def start(store: Store, graph: Graph, request: Request, anew: bool = False) -> S
     if other_graph and models and not request.overwrite:
         folder = spelled(store.folder)
         raise UserError(
-            f"{store.folder} holds another graph, or the same one split or described differently. To add to it, give "
-            f"it as the source: kgcore build {folder} --out {folder}. Otherwise give --out a new folder, or pass "
-            f"--overwrite, which deletes its models ({', '.join(models)}). Presets and review decisions stay."
+            f"{store.folder} holds another graph, or the same one split or described differently. To bring it up to "
+            f"date: kgcore add {folder} SOURCE --sync. To add a model to it: kgcore build {folder} --out {folder}. "
+            f"Otherwise give --out a new folder, or pass --overwrite, which deletes its models ({', '.join(models)})"
+            f"{' and the facts that were added to it' * bool(old and old.changes)}. Presets and review decisions stay."
         )
     damage = None if old is None or other_graph else store.damage(old, model_name(request, models))
     if damage and not request.overwrite:
@@ -98,7 +108,11 @@ def start(store: Store, graph: Graph, request: Request, anew: bool = False) -> S
     # Saving it again brings in what no model learns from, such as edited types, and repairs its files.
     manifest = Manifest(graph=save_graph(store, graph, todo.compact and graph.fingerprint == demo_graph().fingerprint))
     if old is not None and not other_graph:
-        manifest = manifest.model_copy(update={"models": old.models, "shared": old.shared})
+        manifest = old.model_copy(update={"graph": manifest.graph})
+    if manifest.current is not None:
+        if request.final is False:
+            raise UserError("This workspace's facts have changed, and only the final view knows of it.")
+        todo = replace(todo, final=True)
     if not models:
         store.publish(manifest)
     return Start(manifest, todo, replaces=todo.replaces or (other_graph and bool(models)))
@@ -123,9 +137,9 @@ def _readable_graph(store: Store, manifest: Manifest) -> Graph | None:
 
 
 def retrain(workspace: str | Path, device: str = "auto", progress: Progress = silent) -> None:
-    """Train each of a workspace's models again with its own settings. A split by pairs is first drawn anew.
+    """Train each of a workspace's models again with its own settings, and measure it on the facts as they now stand.
 
-    Nothing is published until all are complete.
+    A split by pairs is first drawn anew. Nothing is published until all are complete.
     """
     from kgcore.training.hardware import pick_device
 
@@ -136,9 +150,13 @@ def retrain(workspace: str | Path, device: str = "auto", progress: Progress = si
     if imported := [name for name, entry in old.models.items() if entry.recipe == "imported"]:
         raise UserError(f'The model "{imported[0]}" was trained elsewhere, and cannot be trained again here.')
     with store.writing():
-        earlier_graph = open_graph(store, old.graph)
-        graph = split_anew(earlier_graph) if earlier_graph.split_by_pairs else earlier_graph
-        manifest = Manifest(graph=save_graph(store, graph))
+        opened = Workspace(store.folder)
+        old = opened.manifest
+        earlier_graph = opened.graph
+        graph = _with_changes(opened)
+        graph = split_anew(graph) if graph.split_by_pairs else graph
+        changes = [change.model_copy(update={"before": None}) for change in old.changes]
+        manifest = Manifest(graph=save_graph(store, graph), changes=changes)
         builders = []
         for name in old.models:
             todo = plan(graph, Request(name=name, overwrite=True), old.models, earlier_graph=earlier_graph, anew=True)

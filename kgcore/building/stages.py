@@ -1,6 +1,5 @@
 """One model's stages: the base, its signals, tuning and results, calibration, the final view and the map."""
 
-import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,20 +7,20 @@ from functools import partial
 from importlib import metadata
 from typing import Any
 
-import numpy as np
-
+from kgcore.building.final import FinalBuilder
 from kgcore.building.measuring import calibrations, measure, tuned_variants, tuned_weights
 from kgcore.building.plan import Plan
+from kgcore.building.saving import as_array, from_array, saved_signals, saved_vectors, trained
 from kgcore.data.graph import Graph
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.registry import score_function
 from kgcore.progress import Progress
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.temperature import fit_temperature
-from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
-from kgcore.signals.signal import Base, FitContext, Settings, Signal, SignalState, Unavailable, digest
-from kgcore.storage.manifest import FinalEntry, Manifest, MapMethod, ModelEntry, Pending, SignalEntry
+from kgcore.signals.signal import FitContext, Settings, Signal, SignalState, Unavailable, digest
+from kgcore.storage.graphs import open_graph
+from kgcore.storage.manifest import FinalEntry, Manifest, MapMethod, ModelEntry, Pending
 from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.training import recipes
 from kgcore.training.settings import TrainingConfig, ValidationPoint
@@ -104,30 +103,21 @@ class ModelBuilder:
     def _update_pending(self, **changes: Any) -> None:
         self._update(pending=self._pending.model_copy(update=changes))
 
-    def _trained(
-        self, graph: Graph, function: str, settings: TrainingConfig, start: Embeddings | None = None
-    ) -> tuple[Embeddings, tuple[ValidationPoint, ...]]:
-        from kgcore.training.checkpoints import Checkpoint
-        from kgcore.training.loop import train
-        from kgcore.training.workers import run_on_all
-
-        kind = score_function(function)
-        depends_on = [graph.train_fingerprint, function, settings.model_dump(), self.plan.seed]
-        key = f"base-{digest([depends_on, start and self.entry.vectors])}"
-        if (arrays := self.artifacts.get(key)) is None:
-            checkpoint = Checkpoint(self.artifacts.checkpoint(key))
-            run = partial(train, seed=self.plan.seed, device=self.device, checkpoint=checkpoint, start=start)
-            trained, checks = run_on_all(run, graph, kind, settings, progress=self.progress)
-            curve = _as_array([check.model_dump() for check in checks])
-            arrays = {"entities": trained.entities, "relations": trained.relations, "checks": curve}
-            self.artifacts.put(key, arrays)
-        found = tuple(ValidationPoint(**check) for check in _from_array(arrays["checks"]))
-        return Embeddings(kind, arrays["entities"], arrays["relations"], self.device), found
+    def _trained(self, function: str, settings: TrainingConfig) -> tuple[Embeddings, tuple[ValidationPoint, ...]]:
+        return trained(
+            self.artifacts,
+            self.graph,
+            function,
+            settings,
+            seed=self.plan.seed,
+            device=self.device,
+            progress=self.progress,
+        )
 
     def _new_entry(self, brought: Embeddings | None) -> ModelEntry:
         plan = self.plan
         if brought is None:
-            training, model, checks = recipes.best_trial(plan.trials, partial(self._trained, self.graph, plan.function))
+            training, model, checks = recipes.best_trial(plan.trials, partial(self._trained, plan.function))
         else:
             training = None
             model = brought
@@ -138,29 +128,24 @@ class ModelBuilder:
             seed=plan.seed,
             training=training,
             checks=checks,
-            vectors=self._saved_vectors(model),
+            vectors=saved_vectors(self.store, model, plan.compact)[0],
             compact=plan.compact,
             unit=fit_temperature(self.graph, model, are_logits=training is not None and training.gives_logits),
         )
-
-    def _saved_vectors(self, model: Embeddings) -> str:
-        precision = np.float16 if self.plan.compact else np.float32
-        tables = {"entities": model.entities, "relations": model.relations}
-        return self.store.put({name: table.astype(precision, copy=False) for name, table in tables.items()})
 
     def _transe(self) -> Embeddings:
         """The text paper's source of wrong answers: this model, the workspace's TransE, or one trained for it."""
         for entry in (self.entry, *self.manifest.models.values()):
             if entry.function == "transe":
                 return open_base(entry, self.graph, self.artifacts, self.device).embeddings
-        return self._trained(self.graph, "transe", recipes.training(self.graph, score_function("transe"), "fast"))[0]
+        return self._trained("transe", recipes.training(self.graph, score_function("transe"), "fast"))[0]
 
     def _reranker(self, keep: bool = True) -> Reranker:
         return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals}, keep=keep)
 
-    def _context(self, base: Base) -> FitContext:
+    def _context(self) -> FitContext:
         return FitContext(
-            base=base,
+            base=self.base,
             artifacts=self.artifacts,
             seed=self.plan.seed,
             reference=lambda: tuned_weights(self._reranker(), self.entry, self.progress).model_dump(),
@@ -187,13 +172,13 @@ class ModelBuilder:
         earlier = {key: signal.settings.model_dump() for key, signal in self.signals.items()}
         key = f"{name}-{digest([self.entry.vectors, settings.model_dump(), earlier, self.plan.seed, self.plan.tuner])}"
         if (arrays := self.artifacts.get(key)) is not None:
-            shared, reference = _from_array(arrays.pop("about"))
+            shared, reference = from_array(arrays.pop("about"))
             return SIGNALS[name](self.base, settings, SignalState(arrays, shared, reference), self.artifacts), []
-        context = self._context(self.base)
+        context = self._context()
         signal = SIGNALS[name].fit(context, settings)
         if not context.lacking:
             state = signal.saved()
-            self.artifacts.put(key, state.arrays | {"about": _as_array([state.shared, state.reference])})
+            self.artifacts.put(key, state.arrays | {"about": as_array([state.shared, state.reference])})
         return signal, context.lacking
 
     def _measure(self) -> None:
@@ -206,7 +191,8 @@ class ModelBuilder:
             self._update(variants=tuned_variants(reranker, self.entry, self.progress))
         with self._timed("results"):
             results = self.store.put(measure(reranker, self.entry, self.progress))
-        self._update(results=results, signals=self._saved_signals(reranker.signals), calibrated=False, final=None)
+        signals = saved_signals(self.store, reranker.signals, self.lacking)
+        self._update(results=results, signals=signals, calibrated=False, final=None)
 
     def _calibrate(self) -> None:
         with self._timed("results"):
@@ -224,41 +210,12 @@ class ModelBuilder:
         self._update_pending(final=False)
 
     def _final_view(self) -> FinalEntry:
-        """The base trains on from where it stopped. Vectors that were trained elsewhere stay as they are."""
-        graph = self.graph.merged
-        embeddings = self.base.embeddings
-        if self.entry.training is not None:
-            settings = recipes.continued(self.entry.training, self.entry.checks)
-            embeddings = self._trained(graph, self.entry.function, settings, start=embeddings)[0]
-        vectors = self._saved_vectors(embeddings)
-        base = open_base(self.entry.model_copy(update={"vectors": vectors}), graph, self.artifacts, self.device)
-        signals = {name: signal.carried_over(self._context(base)) for name, signal in self._reranker().signals.items()}
-        return FinalEntry(vectors=vectors, signals=self._saved_signals(signals))
-
-    def _saved_signals(self, signals: dict[str, Signal]) -> dict[str, SignalEntry]:
-        entries = {}
-        for name, signal in signals.items():
-            state = signal.saved()
-            entries[name] = SignalEntry(
-                settings=signal.settings.model_dump(mode="json"),
-                arrays=self.store.put(state.arrays),
-                shared=state.shared,
-                reference=None if state.reference is None else Weights.model_validate(state.reference),
-                notes=tuple(self.lacking.get(name, ())),
-            )
-        return entries
+        changed = self.manifest.current
+        graph = self.graph.merged if changed is None else open_graph(self.store, changed)
+        builder = FinalBuilder(self.store, self.artifacts, self.entry, self.progress)
+        return builder.follow(self._reranker(), graph, recount=True)
 
     def _with_entry(self) -> Manifest:
         found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in LIBRARIES)
         self._update(seconds=self.seconds, libraries={name: package.version for name, package in found if package})
-        models = self.manifest.models | {self.plan.name: self.entry}
-        keys = {key for model in models.values() for key in model.shared_keys()}
-        return Manifest(graph=self.manifest.graph, models=models, shared=self.artifacts.published(keys))
-
-
-def _as_array(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
-def _from_array(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes())
+        return self.manifest.with_models(self.manifest.models | {self.plan.name: self.entry}, self.artifacts.published)

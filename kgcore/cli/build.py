@@ -13,15 +13,6 @@ from kgcore.errors import UserError
 if TYPE_CHECKING:
     from kgcore.building.plan import Plan
     from kgcore.data.graph import Graph
-    from kgcore.data.options import ImportOptions
-
-
-def _import_options(context: Context, split_seed: int | None) -> "ImportOptions":
-    """The import options among a command's own, which bear their names."""
-    from kgcore.data.options import ImportOptions
-
-    given = {name: context.params.get(name) for name in ImportOptions.model_fields} | {"seed": split_seed}
-    return ImportOptions.checked(**{name: value for name, value in given.items() if value is not None})
 
 
 def inspect(
@@ -40,7 +31,7 @@ def inspect(
     json: o.Json = False,
 ) -> None:
     """Count and audit a graph before training on it."""
-    reading = _import_options(context, split_seed)
+    reading = o.import_options(context, split_seed)
     from kgcore.cli.terminal import progress_bar, show, show_json
     from kgcore.data import audit
 
@@ -93,7 +84,7 @@ def build(
 
     SOURCE may also be a workspace, whose graph is then used.
     """
-    reading = _import_options(context, split_seed)
+    reading = o.import_options(context, split_seed)
     from kgcore.building import build as building
     from kgcore.building import imported
     from kgcore.building.request import Request
@@ -121,7 +112,7 @@ def build(
         if not leads:
             return
         with progress_bar() as progress:
-            graph = building.graph_of(source, reading, progress)
+            graph = building.graph_of(source, out, reading, progress)
             brought = None
             if vectors is not None and model is not None:
                 graph, brought = imported.aligned(graph, model, imported.Vectors.read(vectors))
@@ -161,7 +152,7 @@ def _show_result(folder: Path, name: str | None) -> None:
 
 
 def retrain(workspace: Annotated[str, Argument(help="A workspace's folder.")], device: o.Device = "auto") -> None:
-    """Train every model again with its own settings, and mend a split of workspace format 1."""
+    """Train and measure every model again with its own settings, on the facts as they now stand."""
     from kgcore.building import build as building
     from kgcore.cli.terminal import progress_bar
     from kgcore.storage.places import locate

@@ -1,5 +1,6 @@
 """Commands that ask a workspace."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -13,11 +14,17 @@ if TYPE_CHECKING:
 
     from kgcore.analysis.answers import Answers
     from kgcore.analysis.asking import RankingConfig
+    from kgcore.data.change import Change
     from kgcore.workspace.workspace import Workspace
 
 Head = Annotated[str | None, Option(help="An entity's id or name, to predict tails.")]
 Tail = Annotated[str | None, Option(help="An entity's id or name, to predict heads.")]
 Relation = Annotated[str | None, Option(help="A relation's id or name.")]
+With = Annotated[
+    list[str] | None,
+    Option("--with", metavar="FILE", help="Facts, or a table called entities, to assume for this question."),
+]
+Without = Annotated[list[str] | None, Option("--without", metavar="FILE", help="Facts to ignore for this question.")]
 Part = Annotated[str, Option(help="An id or a name.")]
 
 
@@ -30,6 +37,8 @@ def _opened(
     types: list[str] | None = None,
     candidates: Path | None = None,
     device: str = "cpu",
+    assuming: list[str] | None = None,
+    without: list[str] | None = None,
 ) -> tuple["Workspace", "RankingConfig"]:
     """The workspace, with the model, weights and candidates that a command's options choose."""
     from kgcore.analysis.asking import RankingConfig
@@ -43,7 +52,17 @@ def _opened(
     opened = Workspace(workspace, device)
     names = None if candidates is None else read_names(candidates)
     weights = o.pairs(weight, "--weight")
-    return opened, RankingConfig.of(opened, model=model, preset=preset, weights=weights, types=types, candidates=names)
+    assumed = _assumed(assuming or [], without or []) if assuming or without else None
+    return opened, RankingConfig.of(
+        opened, model=model, preset=preset, weights=weights, types=types, candidates=names, assumed=assumed
+    )
+
+
+def _assumed(assuming: list[str], without: list[str]) -> "Change":
+    from kgcore.data.change import Change
+    from kgcore.data.change_reading import as_removal, read_change
+
+    return sum([*map(read_change, assuming), *map(as_removal, map(read_change, without))], Change())
 
 
 def _deliver(table: "pd.DataFrame", key: str, *, out: Path | None, overwrite: bool, json: bool) -> None:
@@ -70,6 +89,8 @@ def predict(
     reasons: Annotated[
         int | None, Option(min=0, help="How many of each query's answers get a reason: 1 with --queries, else 0.")
     ] = None,
+    assuming: With = None,
+    without: Without = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
@@ -86,13 +107,22 @@ def predict(
 
     if (relation is None) if queries is None else ({head, relation, tail, answer} != {None}):
         raise UserError("Give --relation with --head or --tail, or else a file of --queries alone.")
-    opened, config = _opened(workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates)
+    _, config = _opened(
+        workspace,
+        model=model,
+        preset=preset,
+        weight=weight,
+        types=types,
+        candidates=candidates,
+        assuming=assuming,
+        without=without,
+    )
     if queries is None:
-        query = asking.query(opened.graph, head, relation or "", tail)
-        target = None if answer is None else resolve(opened.graph.entities, answer)
+        query = asking.query(config.graph, head, relation or "", tail)
+        target = None if answer is None else resolve(config.graph.entities, answer)
         found = [answers.answer_one(config, query, top=top, answer=target, reasons=reasons or 0)]
     else:
-        asked = read_queries(queries, opened.graph)
+        asked = read_queries(queries, config.graph)
         found = answers.answer_many(config, asked, top=top, reasons=1 if reasons is None else reasons)
     for line in dict.fromkeys([found[0].view.provenance, *(each.why_no_probability for each in found)]):
         if line:
@@ -146,12 +176,14 @@ def evaluate(
     """Filtered MRR and Hits@k of the base model and of its reranking, in the measured view."""
     from kgcore.analysis import reports
     from kgcore.cli.metrics import show_metrics
-    from kgcore.cli.terminal import show_json
+    from kgcore.cli.terminal import show_json, tell
 
     opened, config = _opened(
         workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates, device=device
     )
-    results = config.model.results(split, config.weights, config.allowed)
+    results = config.results(split)
+    if drift := opened.drift():
+        tell(drift)
     if by is not None:
         _deliver(reports.breakdown(opened.graph, results, by), "groups", out=out, overwrite=overwrite, json=json)
     elif out is not None:
@@ -168,6 +200,11 @@ def explain(
     relation: Part,
     tail: Part,
     asked: Annotated[str, Option(help="Which end is predicted: tail or head.")] = "tail",
+    rests_on: Annotated[
+        bool, Option("--rests-on", help="Find a few facts without which it loses first place.")
+    ] = False,
+    assuming: With = None,
+    without: Without = None,
     model: o.Model = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
@@ -177,13 +214,29 @@ def explain(
     from kgcore.analysis import answers, asking
     from kgcore.cli.terminal import show, show_json, show_table
 
-    opened, config = _opened(workspace, model=model, preset=preset, weight=weight)
-    query, candidate = asking.triple_query(opened.graph, (head, relation, tail), asked)
+    _, config = _opened(workspace, model=model, preset=preset, weight=weight, assuming=assuming, without=without)
+    query, candidate = asking.triple_query(config.graph, (head, relation, tail), asked)
+    if rests_on:
+        return _show_support(config, query, candidate, json)
     standing, parts = answers.explain(config, *query, candidate)
     if json:
         return show_json(standing | {"parts": parts})
     show(standing["standing"])
     show_table(parts)
+
+
+def _show_support(config: "RankingConfig", query: tuple[int, int], candidate: int, json: bool) -> None:
+    from kgcore.analysis.exports import named_facts
+    from kgcore.analysis.support import support
+    from kgcore.cli.terminal import progress_bar, show, show_json, show_table
+
+    with progress_bar() as progress:
+        found = support(config, query, candidate, progress)
+    facts = named_facts(config.graph, found.facts)
+    if json:
+        return show_json(asdict(found) | {"facts": facts.to_dict("records")})
+    show_table(facts[["head", "relation", "tail"]].to_dict("records"))
+    show(str(found))
 
 
 def discover(
@@ -192,6 +245,7 @@ def discover(
     relation: Relation = None,
     top: o.Top = 20,
     searched: Annotated[int, Option(min=1, help="How many of the most promising queries to search.")] = 1500,
+    unanswered: Annotated[bool, Option("--unanswered", help="Keep to queries that have no answer yet.")] = False,
     model: o.Model = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
@@ -206,9 +260,17 @@ def discover(
     from kgcore.cli.terminal import progress_bar, tell
 
     opened, config = _opened(workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates)
-    scope = asking.scope(opened.graph, entity, relation)
+    scope = asking.scope(config.graph, entity, relation)
     with progress_bar() as progress:
-        found = discovery.discover(config, *scope, count=top, searched=searched, progress=progress)
+        found = discovery.discover(
+            config,
+            *scope,
+            count=top,
+            searched=searched,
+            unanswered=unanswered,
+            rejected=opened.rejected(),
+            progress=progress,
+        )
     searched_line = f"Searched {found.searched:,} of {found.plausible:,} plausible queries."
     for line in (config.view.provenance, searched_line, *found.remarks):
         tell(line)
@@ -256,7 +318,7 @@ def presets(
 
 def export(
     workspace: o.Where,
-    what: Annotated[str, Argument(help="embeddings, relation-embeddings, map, ranks, facts or reviews.")],
+    what: Annotated[str, Argument(help="embeddings, relation-embeddings, map, ranks, facts, changes or reviews.")],
     out: Annotated[Path, Option(help="A .csv, .tsv, .xlsx, .parquet or .json file.")],
     model: o.Model = None,
     overwrite: o.Overwrite = False,

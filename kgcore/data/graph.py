@@ -179,7 +179,7 @@ class Graph:
     def directed_count(self) -> int:
         return 2 * len(self.relations)
 
-    def inverse(self, relation: int) -> int:
+    def inverse(self, relation: Positions) -> Positions:
         """The same directed relation, read the other way."""
         return (relation + len(self.relations)) % self.directed_count
 

@@ -15,6 +15,7 @@ from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
 from kgcore.data.options import ImportOptions, Role, load_mapping
+from kgcore.data.parts import Parts
 from kgcore.data.readers.files import File
 from kgcore.data.split import split
 from kgcore.errors import UserError
@@ -40,27 +41,51 @@ def load(source: Source, options: ImportOptions = DEFAULTS, progress: Progress =
 
 def load_counting(source: Source, options: ImportOptions, progress: Progress) -> tuple[Graph, list[Repeat]]:
     """The graph, and how many repeated facts it no longer shows."""
-    name = None
-    if is_mapping_file(source):
-        mapping, name = load_mapping(str(source)), Path(str(source)).stem
-        changed = {field: value for field, value in options if value != getattr(DEFAULTS, field)}
-        source, options = mapping.source, mapping.options.model_copy(update=changed)
-    builtin = source.lower() if isinstance(source, str) and source.lower() in ("demo", *BENCHMARKS) else None
-    if builtin and options.mapped:
-        raise UserError(f"Tables cannot be added to {builtin}. Give them alone, or with files of your own.")
+    name = Path(str(source)).stem if is_mapping_file(source) else None
+    source, options = _mapped(source, options)
+    builtin = _builtin(source, options)
     repeats: list[Repeat] = []
     if builtin == "demo":  # every entity has a description
         graph, given = demo_graph(), {"valid", "test"}
     else:
-        from kgcore.data.readers.gather import gather
-
-        if not builtin:
-            _check_path(source)
-        parts = read_benchmark(builtin, progress) if builtin else gather(source, options, progress)
+        parts = _read(source, options, progress, whole=True)
         progress(Step("Numbering entities"))
         graph, repeats = assemble(parts, options.described_only)
         graph, given = replace(graph, name=name or graph.name), set(parts.facts) - {"train"}
     return _arrange(graph, given, options, progress), repeats
+
+
+def read_parts(source: Source, options: ImportOptions, progress: Progress) -> Parts:
+    """What a source says that adds to a graph. It needs no facts, and its text may be of the graph's own entities."""
+    source, options = _mapped(source, options)
+    if _builtin(source, options) == "demo":
+        raise UserError("The demo cannot be added to another graph. For a file of that name, write ./demo.")
+    return _read(source, options, progress, whole=False)
+
+
+def _mapped(source: Source, options: ImportOptions) -> tuple[Source, ImportOptions]:
+    """A mapping file's source and options, with the given options on top."""
+    if not is_mapping_file(source):
+        return source, options
+    mapping = load_mapping(str(source))
+    changed = {field: value for field, value in options if value != getattr(DEFAULTS, field)}
+    return mapping.source, mapping.options.model_copy(update=changed)
+
+
+def _builtin(source: Source, options: ImportOptions) -> str | None:
+    builtin = source.lower() if isinstance(source, str) and source.lower() in ("demo", *BENCHMARKS) else None
+    if builtin and options.mapped:
+        raise UserError(f"Tables cannot be added to {builtin}. Give them alone, or with files of your own.")
+    return builtin
+
+
+def _read(source: Source, options: ImportOptions, progress: Progress, whole: bool) -> Parts:
+    from kgcore.data.readers.gather import gather
+
+    if builtin := _builtin(source, options):
+        return read_benchmark(builtin, progress)
+    _check_path(source)
+    return gather(source, options, progress, whole)
 
 
 def is_mapping_file(source: Source) -> bool:

@@ -51,6 +51,29 @@ def split(graph: Graph, options: ImportOptions, with_test: bool = True) -> Graph
     return replace(result, split_seed=options.seed, notes=(*graph.notes, *_notes(result, options, size)))
 
 
+def split_further(measured: Graph, current: Graph) -> Graph:
+    """The `current` facts, of which those of `measured` keep their side. The others are dealt in the same shares."""
+    sizes = len(current.entities), len(current.relations)
+    facts = current.train
+    keys = fact_keys(facts, *sizes)
+    side = np.full(len(facts), -1)
+    for number, name in enumerate(SPLITS):
+        side[np.isin(keys, fact_keys(measured.facts(name), *sizes))] = number
+    new = side < 0
+    targeted = new if measured.target is None else new & (facts[:, 1] == measured.target)
+    options = ImportOptions(seed=measured.split_seed, cold_start=measured.cold_start)
+    turns = np.where(new, _turns(facts, targeted, sizes[1], options), NEVER)
+    _keep_last(turns, facts[:, 1:2])
+    held_out = len(measured.evaluation_triples("valid")) if measured.split_here else 0
+    share = held_out / sum(len(measured.evaluation_triples(name)) for name in SPLITS)
+    side[new] = _deal(turns, targeted, int(share * targeted.sum()), max(1, len(measured.split_here)))[new]
+    train, valid, test = (facts[side == number] for number in (TRAIN, VALID, TEST))
+    gone = len(measured.merged.train) - int((~new).sum())
+    note = f"Since that split, {counted(int(new.sum()), 'fact')} came and {gone:,} went."
+    labelled = replace(measured, entities=current.entities, relations=current.relations, notes=(*measured.notes, note))
+    return replace(labelled, train=train, valid=valid, test=test)
+
+
 def _turns(facts: Ints, targeted: Mask, relations: int, options: ImportOptions) -> Ints:
     """When each fact is held out: the lowest turns go first, and facts that share one go together."""
     group = mirror_groups(facts, relations, options.seed)

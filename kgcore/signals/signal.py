@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from kgcore.data.change import Difference
 from kgcore.data.graph import Floats, Graph, Ints, Side
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
@@ -73,6 +74,8 @@ class SharedArtifacts(Protocol):
     """Where signals keep what several models of a workspace share."""
 
     may_download: bool
+    private: bool
+    """Whether they are one visitor's own, so that nothing may be cached on disk."""
 
     def get(self, key: str) -> Arrays | None: ...
 
@@ -105,6 +108,31 @@ class FitContext:
         if self.artifacts.get(key) is None:
             self.artifacts.put(key, make(key))
         return key
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeContext:
+    """What a signal is given to follow a change of facts or text."""
+
+    difference: Difference
+    artifacts: SharedArtifacts
+    recount: bool
+    """Whether enough has changed, and there is time, to count statistics of the whole graph anew."""
+    progress: Progress = silent
+    lacking: list[str] = field(default_factory=list)
+    """What a what-if had to go without, and why."""
+    memo: dict[str, Arrays] = field(default_factory=dict)
+    """For what a signal works out once and needs twice."""
+
+    def keep(self, kind: str, arrays: Arrays) -> str:
+        """Make a shared artifact, and return its key."""
+        key = f"{kind}-{'assumed' if self.artifacts.private else _content_digest(arrays)}"
+        self.artifacts.put(key, arrays)
+        return key
+
+
+def _content_digest(arrays: Arrays) -> str:
+    return digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in arrays.items()})
 
 
 class Settings(BaseModel):
@@ -179,9 +207,13 @@ class Signal(ABC):
     def fit(cls, context: FitContext, settings: Any) -> "Signal":
         return cls(context.base, settings, SignalState(), context.artifacts)
 
-    def carried_over(self, context: FitContext) -> "Signal":
-        """The same signal over more facts and their base model. What it learned from held-out facts stays."""
-        return self.fit(context, self.settings)
+    def carried_over(self, base: Base, context: ChangeContext) -> "Signal":
+        """The same signal over other facts, and their base model. What it learned from held-out facts stays."""
+        return type(self)(base, self.settings, self.saved(), context.artifacts)
+
+    def lookalikes(self, context: ChangeContext) -> list[Ints]:
+        """For each new entity, some earlier ones that its text resembles. Empty where it cannot tell."""
+        return []
 
     @abstractmethod
     def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
@@ -191,7 +223,7 @@ class Signal(ABC):
         return Explanation()
 
     def missing_download(self) -> str | None:
-        """The name of what it must download before it can score a new query."""
+        """The name of what it must download before it can read new text."""
         return None
 
     def download(self) -> None:  # noqa: B027

@@ -1,5 +1,7 @@
 """The workspace format, version 2: what `manifest.json` holds."""
 
+from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
@@ -112,6 +114,43 @@ class ModelEntry(Entry):
         return [sentence for sentence in (*said, pending.why, *notes) if sentence]
 
 
+class Foresight(Entry):
+    """How a model ranked facts before they were added."""
+
+    model: str
+    facts: int
+    queries: int
+    mrr: float
+    hits10: float
+    without: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        without = f", without the {', '.join(self.without)} signal" if self.without else ""
+        return (
+            f"Before they went in, {self.model} ranked the {self.facts:,} between known entities at MRR "
+            f"{self.mrr:.3f}, with {self.hits10:.0%} in the top ten ({self.queries:,} queries{without})."
+        )
+
+
+class Snapshot(Entry):
+    """The state before a change."""
+
+    current: GraphEntry | None
+    finals: dict[str, FinalEntry | None] = {}
+    """By the `results` of their models, which differ once a model has been built again."""
+    shared: dict[str, Object] = {}
+
+
+class ChangeEntry(Entry):
+    date: datetime
+    summary: str
+    foresight: Foresight | None = None
+    drift: float = 0
+    """The share of the facts that has changed since the signals last counted them."""
+    before: Snapshot | None = None
+    """None once the models have been measured again."""
+
+
 class Manifest(Entry):
     kind: Literal["rerank-lab workspace"] = "rerank-lab workspace"
     format: Literal[2] = 2
@@ -119,3 +158,13 @@ class Manifest(Entry):
     models: dict[str, ModelEntry] = {}
     shared: dict[str, Object] = {}
     """What several models use, such as the text adapter, by their key."""
+    current: GraphEntry | None = None
+    """All the facts, in train, where they have changed since `graph` was measured."""
+    changes: list[ChangeEntry] = []
+
+    def with_models(
+        self, models: dict[str, ModelEntry], objects_of: Callable[[set[str]], dict[str, str]]
+    ) -> "Manifest":
+        """And with the shared artifacts that they use."""
+        keys = {key for model in models.values() for key in model.shared_keys()}
+        return self.model_copy(update={"models": models, "shared": objects_of(keys)})

@@ -167,6 +167,8 @@ class Store:
 class StoredArtifacts:
     """Published objects by key. During a build it also keeps new ones in a work folder, where a rerun finds them."""
 
+    private = False
+
     def __init__(
         self, store: Store, published: dict[str, str], work: Path | None = None, may_download: bool = True
     ) -> None:

@@ -23,9 +23,9 @@ TABLE_NUMBERS = 160_000_000
 # The N3 weights that validation picks among, as multiples of the recipe's.
 PENALTY_FACTORS = (1, 0.25, 2)
 FEWEST_FACTS_TO_PICK = 100
-# The final view trains on for this share of a run's epochs, at this share of its learning rate.
-CONTINUED = 0.25
-CONTINUED_RATE = 0.5
+# After a change, a run goes on for its own length times the share of changed facts and of new vectors, times these.
+PER_CHANGED_FACT = 1.25
+PER_NEW_VECTOR = 2.5
 
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
@@ -84,15 +84,16 @@ def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[Train
     return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in PENALTY_FACTORS[:affordable]]
 
 
-def continued(settings: TrainingConfig, checks: Sequence[ValidationPoint]) -> TrainingConfig:
-    """For training on from a run's vectors, once its held-out facts have joined train."""
+def continued(
+    settings: TrainingConfig, checks: Sequence[ValidationPoint], changed_facts: float, new_vectors: float
+) -> TrainingConfig:
+    """For training on from a run's vectors, given the shares of facts that changed and of vectors that are new."""
     ran = checks[-1].epoch if checks else settings.epochs
-    shorter = {
-        "epochs": math.ceil(CONTINUED * ran),
-        "minutes": CONTINUED * settings.minutes,
-        "learning_rate": CONTINUED_RATE * settings.learning_rate,
-    }
-    return settings.model_copy(update=shorter)
+    epochs = min(ran, math.ceil(ran * (PER_CHANGED_FACT * changed_facts + PER_NEW_VECTOR * new_vectors)))
+    share = epochs / ran
+    # A shorter run takes smaller steps, so that it unsettles no more than it has time to settle.
+    rate = settings.learning_rate * math.sqrt(share)
+    return settings.model_copy(update={"epochs": epochs, "minutes": share * settings.minutes, "learning_rate": rate})
 
 
 def best_trial(

@@ -1,6 +1,7 @@
 """One model of a workspace: its measured view, what was measured on it, and its final view."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -39,9 +40,18 @@ def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
 
 
 class Model(View):
-    def __init__(self, name: str, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: ModelEntry,
+        graph: Graph,
+        artifacts: StoredArtifacts,
+        device: str,
+        current: Callable[[], Graph],
+    ) -> None:
         super().__init__(entry, graph, artifacts, device)
         self.name = name
+        self._current = current
         self.function = score_function(entry.function)
         self.title = self.function.title if name == entry.function else name
         self._maps: dict[str, Map] = {}
@@ -52,15 +62,18 @@ class Model(View):
         if self.entry.final is None:
             return self
         entry = self.entry.model_copy(update=dict(self.entry.final))
-        return View(entry, self.graph.merged, self.artifacts, self.device)
+        return View(entry, self._current(), self.artifacts, self.device)
 
-    def view_for(self, entity: int, relation: int, answer: int | None) -> tuple[View, Split]:
-        """The view that ranks an answer, and the last split that filters its rivals.
-
-        A held-out answer is ranked as the metrics rank it, by the view that never saw it.
-        """
-        split = None if answer is None else FilterIndex.split_of(self.graph, entity, relation, answer)
-        return (self, split) if split in ("valid", "test") else (self.answering, "train")
+    def held_out(self, entity: int, relation: int, answer: int | None) -> tuple[int, Split] | None:
+        """If the measured view never saw this fact of the answering view: its relation there, and its split."""
+        graph = self.answering.graph
+        if answer is None or FilterIndex.split_of(graph, entity, relation, answer) is None:
+            return None
+        if max(entity, answer) >= len(self.graph.entities) or graph.undirected(relation) >= len(self.graph.relations):
+            return None
+        measured = self.graph.directed_relation(graph.undirected(relation), graph.side(relation))
+        split = FilterIndex.split_of(self.graph, entity, measured, answer)
+        return (measured, split) if split in ("valid", "test") else None
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:

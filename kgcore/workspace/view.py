@@ -24,7 +24,7 @@ from kgcore.rerank.roles import SUITS
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS, quick
 from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores
-from kgcore.signals.signal import Arrays, Base, Signal, SignalState
+from kgcore.signals.signal import Arrays, Base, SharedArtifacts, Signal, SignalState
 from kgcore.storage.manifest import RERANKED, ModelEntry, SignalEntry
 from kgcore.storage.store import StoredArtifacts
 
@@ -77,6 +77,8 @@ class View:
         self.entry = entry
         self.graph = graph
         self.artifacts = artifacts
+        self.shared: SharedArtifacts = artifacts
+        """What its signals read."""
         self.device = device
         self.tuned = entry.variants.get(RERANKED, ZERO).installed()
         self._summaries: WeakKeyDictionary[QueryScores, QuerySummary] = WeakKeyDictionary()

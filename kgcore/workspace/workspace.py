@@ -1,13 +1,16 @@
 """An open workspace: one graph and the models trained on it."""
 
 import threading
+from functools import cached_property
 from pathlib import Path
 
+from kgcore.data.change import Change, Difference, Fact
+from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.storage.graphs import open_graph
 from kgcore.storage.notes import Presets, Reviews
-from kgcore.storage.places import locate, notes_folder
+from kgcore.storage.places import locate, notes_folder, spelled
 from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.workspace.model import Model
 
@@ -26,6 +29,28 @@ class Workspace:
         self._models: dict[str, Model] = {}
         self._lock = threading.Lock()
 
+    @cached_property
+    def current(self) -> Graph:
+        """All the facts as they now stand, in train. Its ids begin with those of `graph`, the one that was measured."""
+        return self.graph.merged if self.manifest.current is None else open_graph(self.store, self.manifest.current)
+
+    def drift(self) -> str:
+        """How far the graph has moved since it was measured, if it has."""
+        if self.manifest.current is None:
+            return ""
+        moved = Difference(self.graph.merged, self.current)
+        return (
+            f"Since these figures were measured, {moved.share:.1%} of the facts have changed: {moved}. "
+            f"Measure again with: kgcore retrain {spelled(self.store.folder)}"
+        )
+
+    def accepted(self) -> Change:
+        """The suggestions that a review accepted."""
+        return Change(added=tuple(fact for fact, decision in self.reviews.all().items() if decision == "accepted"))
+
+    def rejected(self) -> list[Fact]:
+        return [fact for fact, decision in self.reviews.all().items() if decision == "rejected"]
+
     def model(self, name: str | None = None) -> Model:
         """Without a name, the first that was built."""
         entries = self.manifest.models
@@ -36,7 +61,9 @@ class Workspace:
             raise UserError(f'This workspace has no model called "{name}". It has: {", ".join(entries)}.')
         with self._lock:
             if name not in self._models:
-                self._models[name] = Model(name, entries[name], self.graph, self._artifacts, self._device)
+                self._models[name] = Model(
+                    name, entries[name], self.graph, self._artifacts, self._device, lambda: self.current
+                )
             return self._models[name]
 
     def weights(self, model: Model, preset: str | None = None, edits: Weights = ZERO) -> Weights:

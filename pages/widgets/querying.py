@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from kgcore.analysis.examples import examples, is_of_kind
-from kgcore.data.graph import Side
+from kgcore.data.graph import Side, Split
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.roles import SUITS
 from kgcore.signals.registry import SIGNAL_OF, SIGNALS
@@ -132,8 +132,10 @@ def _score(session: Session, model: Model, query: QueryChoice) -> _Scored:
     """A held-out answer is ranked by the measured view, and any other query by the one with the most facts."""
     asked = query.positions(model.graph)
     answer = model.graph.entities.position.get(query.answer or "")
-    view, last = model.view_for(*asked, answer)
-    held_out = None if last == "train" else answer
+    found = model.held_out(*asked, answer)
+    view = model if found else model.answering
+    last: Split = found[1] if found else "train"
+    held_out = answer if found else None
     scores = view.score_query(*asked, last=last, answer=held_out, allowed=session.allowed)
     edits = session.edited_descriptions
     if any(_is_read(scores, entity) for entity in edits):

@@ -26,12 +26,13 @@ NUMBERED: dict[Role, tuple[slice, str]] = {
 }
 
 
-def gather(source: object, options: ImportOptions, progress: Progress) -> Parts:
+def gather(source: object, options: ImportOptions, progress: Progress, whole: bool = True) -> Parts:
+    """A source that is not the `whole` graph may hold text alone."""
     notes: list[str] = []
     name, inputs = locate(source, options, notes)
-    if not any(each.mapping.role in TRAINING_ROLES for each in inputs):
+    if whole and not any(each.mapping.role in TRAINING_ROLES for each in inputs):
         raise UserError("There are no facts to load. Give a table of triples, of training facts or of links.")
-    return _Gathering(Parts(name, notes=notes), inputs, options, progress).run()
+    return _Gathering(Parts(name, notes=notes), inputs, options, progress, whole).run()
 
 
 @dataclass
@@ -40,6 +41,7 @@ class _Gathering:
     inputs: list[Input]
     options: ImportOptions
     progress: Progress
+    whole: bool
     by_index: bool = False
     scopes: Counter[str] = field(default_factory=Counter)
 
@@ -133,7 +135,7 @@ class _Gathering:
                 check_held_out(contents.facts, self.parts.ids(MIDDLE, ["train"]))
             if split:
                 self.parts.add(split, contents.facts)
-        if not any(len(facts.codes) for facts in self.parts.facts["train"]):
+        if read and not any(len(facts.codes) for facts in self.parts.facts.get("train", [])):
             raise UserError(f"{next(iter(read)).name} holds no facts. Give rows of head, relation and tail.")
 
     def _add_text(self, given: Input) -> None:
@@ -159,7 +161,7 @@ class _Gathering:
             return contents.entities if given.mapping.role == "entities" else contents.relations
         facts = FactIds(ids, self.by_index)
         found = read_texts(given.grid(notes), given.mapping, given.layout, facts, self.options.ids_per_type, notes)
-        if any(map(any, found.values())) and ids.isdisjoint(found):
+        if self.whole and any(map(any, found.values())) and ids.isdisjoint(found):
             raise UserError(
                 f"{given.name}: none of its ids, such as {quoted(sorted(found)[:2])}, is among those of the facts, "
                 f"such as {quoted(sorted(ids)[:2])}. Give it a column with the facts' ids, or leave it out."

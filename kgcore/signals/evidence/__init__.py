@@ -14,11 +14,19 @@ from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.models.function import ScoreFunction
 from kgcore.signals.evidence import network
 from kgcore.signals.explanation import Explanation
-from kgcore.signals.pretrained import OPERATIONS_A_TOKEN, SENTENCE_ENCODER, description_tokens
-from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores, SignalScores
+from kgcore.signals.pretrained import (
+    OPERATIONS_A_TOKEN,
+    REVISIONS,
+    SENTENCE_ENCODER,
+    description_tokens,
+    is_downloaded,
+    load_pretrained,
+)
+from kgcore.signals.scores import Query, QueryScores, SignalScores
 from kgcore.signals.shortlist import admit
 from kgcore.signals.signal import (
     Base,
+    ChangeContext,
     FitContext,
     Reference,
     Settings,
@@ -107,14 +115,25 @@ class Evidence(Signal):
 
         return fit_evidence(context, settings)
 
-    def carried_over(self, context: FitContext) -> "Evidence":
-        """The rules are counted anew. The ranker and the text's vectors stay, and the kept lists go."""
-        from kgcore.signals.evidence.fitting import mined_rules
+    def carried_over(self, base: Base, context: ChangeContext) -> "Evidence":
+        from kgcore.signals.evidence.following import carried_over
 
-        ranker = {name: self.state.arrays[name] for name in (*network.LAYERS, "mean", "deviation", "lift")}
-        shared = self.state.shared | {"rules": mined_rules(context, self.settings)}
-        state = SignalState(ranker | {"queries": NO_ENTITIES}, shared)
-        return Evidence(context.base, self.settings, state, context.artifacts)
+        return carried_over(self, base, context)
+
+    def lookalikes(self, context: ChangeContext) -> list[Ints]:
+        from kgcore.signals.evidence.following import lookalikes
+
+        return lookalikes(self, context)
+
+    def missing_download(self) -> str | None:
+        """Only new text needs it."""
+        needed = "text" in self.state.shared and not is_downloaded(
+            self.settings.encoder, REVISIONS.get(self.settings.encoder)
+        )
+        return f"the encoder {self.settings.encoder}" if needed else None
+
+    def download(self) -> None:
+        load_pretrained("AutoModel", self.settings.encoder)
 
     @property
     def extractor(self) -> "FeatureExtractor":

@@ -1,10 +1,12 @@
 """Frozen sentence vectors of the entities, and a light head on them that retrieves answers by their text."""
 
+import threading
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph
+from kgcore.data.graph import Floats, Graph, Ints, Labels
 from kgcore.models.function import Array, library, rows_of, squares
 from kgcore.progress import Progress, Step
 from kgcore.signals.pretrained import by_length, load_pretrained, padded
@@ -16,41 +18,64 @@ HIDDEN = 512
 BATCH = 512
 DRAWN = 512
 SHARPNESS = 20.0
+_ENCODER_BUSY = threading.Lock()
 
 
 def unit_length(vectors: Array) -> Array:
     return vectors / library(vectors).sqrt(squares(vectors) + 1e-12)[..., None]
 
 
+def principal_axes(vectors: Floats, dimensions: int) -> Arrays:
+    """The vectors' `centre`, and their main `axes` as columns."""
+    centre = vectors.mean(0)
+    sample = vectors[:: max(1, len(vectors) // 50_000)] - centre
+    return {"centre": centre, "axes": np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :dimensions].copy()}
+
+
 def principal(vectors: Floats, dimensions: int) -> Floats:
     """Centred vectors along their main axes."""
-    centred = vectors - vectors.mean(0)
-    sample = centred[:: max(1, len(centred) // 50_000)]
-    return centred @ np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :dimensions].copy()
+    found = principal_axes(vectors, dimensions)
+    return (vectors - found["centre"]) @ found["axes"]
+
+
+def projected(vectors: Floats, axes: Arrays) -> np.ndarray:
+    """Sentence vectors as they are kept."""
+    return unit_length((vectors - axes["centre"]) @ axes["axes"]).astype(np.float16)
 
 
 def encode(graph: Graph, encoder: str, device: str, progress: Progress) -> Arrays:
+    """Every entity's vector, and the axes that a later entity's is put on."""
+    vectors = read(graph.entities, np.arange(len(graph.entities)), encoder, device, progress)
+    axes = principal_axes(vectors, DIMENSIONS)
+    return axes | {"vectors": projected(vectors, axes)}
+
+
+@lru_cache(maxsize=1)
+def _loaded(encoder: str, device: str) -> tuple[Any, Any]:
+    from kgcore.training.hardware import product_dtype
+
+    tokenizer, model = load_pretrained("AutoModel", encoder)
+    return tokenizer, model.to(device, product_dtype(device))
+
+
+def read(labels: Labels, entities: Ints, encoder: str, device: str, progress: Progress) -> Floats:
     """The mean token vector of each entity's name and description."""
     import torch
 
-    from kgcore.training.hardware import product_dtype
-
     progress(Step("Reading descriptions"))
-    tokenizer, model = load_pretrained("AutoModel", encoder)
-    model.to(device, product_dtype(device))
-    labels = graph.entities
-    texts = [f"{name}: {text}"[: 12 * TOKENS] for name, text in zip(labels.names, labels.descriptions, strict=True)]
-    encoded = tokenizer(texts, truncation=True, max_length=TOKENS)
-    vectors = np.empty((len(texts), model.config.hidden_size), np.float32)
-    done = 0
-    with torch.inference_mode():
+    texts = [f"{labels.names[entity]}: {labels.descriptions[entity]}"[: 12 * TOKENS] for entity in entities.tolist()]
+    with _ENCODER_BUSY, torch.inference_mode():
+        tokenizer, model = _loaded(encoder, device)
+        encoded = tokenizer(texts, truncation=True, max_length=TOKENS)
+        vectors = np.empty((len(texts), model.config.hidden_size), np.float32)
+        done = 0
         for rows in by_length([len(ids) for ids in encoded["input_ids"]], device):
             batch = padded(tokenizer, encoded, rows, device)
             tokens = model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]
             vectors[rows] = unit_length(tokens.sum(1)).cpu().numpy()
             done += len(rows)
             progress(Step("Reading descriptions", done, len(texts)))
-    return {"vectors": unit_length(principal(vectors, DIMENSIONS)).astype(np.float16)}
+    return vectors
 
 
 def neighbourhoods(graph: Graph, vectors: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,17 @@ from kgcore.progress import Step
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.prototypes.similarity import PrototypeSimilarity
 from kgcore.signals.scores import QueryScores, SignalScores
-from kgcore.signals.signal import Base, FitContext, Reference, Settings, SharedArtifacts, Signal, SignalState, Weight
+from kgcore.signals.signal import (
+    Base,
+    ChangeContext,
+    FitContext,
+    Reference,
+    Settings,
+    SharedArtifacts,
+    Signal,
+    SignalState,
+    Weight,
+)
 
 GRID = (0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.9, 1.5)
 KEYS = {"tail": ("beta", "gamma"), "head": ("alpha", "epsilon")}
@@ -62,6 +72,15 @@ class Prototypes(Signal):
         context.progress(Step("Finding prototypes"))
         state = SignalState({"prototypes": prototypes(context.base, settings.variant)})
         return cls(context.base, settings, state, context.artifacts)
+
+    def carried_over(self, base: Base, context: ChangeContext) -> "Prototypes":
+        """In a what-if nearly all vectors stay, so only the relations whose facts changed get new prototypes."""
+        difference = context.difference
+        vectors = difference.widened(self.vectors)
+        touched = base.graph.directed(np.concatenate([difference.added, difference.removed]))[:, 1]
+        changed = np.unique(touched).tolist() if context.artifacts.private else range(len(vectors))
+        vectors[list(changed)] = prototypes(base, self.settings.variant, changed)
+        return Prototypes(base, self.settings, SignalState({"prototypes": vectors}), context.artifacts)
 
     def terms(self, relation: int) -> dict[str, Floats]:
         """The two terms of equation 10 that order a directed relation's candidates, as printed and unscaled."""

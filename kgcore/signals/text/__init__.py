@@ -118,10 +118,6 @@ class TextSignal(Signal):
         reference = context.reference() if settings.reference == "reranked" else {}
         return cls(context.base, settings, SignalState(arrays, {"adapter": key}, reference), context.artifacts)
 
-    def carried_over(self, context: FitContext) -> "TextSignal":
-        """A score depends on the text alone, so the saved ones still hold."""
-        return TextSignal(context.base, self.settings, self.saved(), context.artifacts)
-
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.settings.encoder} {self.revision} {self.settings.precision}".encode())
@@ -181,7 +177,7 @@ class TextSignal(Signal):
             entities = order[admitted.positions]
             shortlists.append((entities, admitted.last))
             pairs += [self.pair(query.entity, query.relation, c, query.descriptions) for c in entities.tolist()]
-        private = any(scored.query.descriptions for scored in batch)
+        private = self.artifacts.private or any(scored.query.descriptions for scored in batch)
         probabilities = self.probabilities(pairs, private=private, keep=all(scored.query.keep for scored in batch))
         values = probabilities.astype(np.float32) * np.float32(self.base.temperature)
         ends = np.cumsum([len(entities) for entities, _ in shortlists])

@@ -1,0 +1,45 @@
+"""A change from any source that a graph can be loaded from, or from a table of entities alone."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from kgcore.data.change import Change, Fact
+from kgcore.data.graph import Graph
+from kgcore.data.load import DEFAULTS, Source, read_parts
+from kgcore.data.options import ImportOptions
+from kgcore.data.readers.files import File
+from kgcore.data.readers.layouts import file_layout
+from kgcore.errors import UserError
+from kgcore.progress import Progress, silent
+
+SPLIT_OPTIONS = {"seed", "target", "cold_start", "holdout", "described_only"}
+
+
+def read_change(source: Source, options: ImportOptions = DEFAULTS, progress: Progress = silent) -> Change:
+    """All of its facts as added, whatever their split, with its text."""
+    if idle := options.model_fields_set & SPLIT_OPTIONS:
+        raise UserError(f"The option {min(idle)} has no effect on a change: it says how a graph is split.")
+    if isinstance(source, str | Path) and Path(source).expanduser().is_file():
+        file = File.at(source)
+        source = {"entities": source} if file_layout(file.stem, file.suffix).role == "entities" else source
+    parts = read_parts(source, options, progress)
+    facts: list[Fact] = []
+    for table in (table for tables in parts.facts.values() for table in tables):
+        facts += [
+            (table.words[head], table.words[relation], table.words[tail])
+            for head, relation, tail in table.codes.tolist()
+        ]
+    entities = {id_: text for id_, text in parts.entities.items() if any(text)}
+    used = {relation for _, relation, _ in facts}
+    return Change(tuple(facts), (), entities, {id_: text for id_, text in parts.relations.items() if id_ in used})
+
+
+def as_removal(change: Change) -> Change:
+    return Change(removed=change.added)
+
+
+def described_where_used(change: Change, graph: Graph) -> Change:
+    """Without the text of entities that neither a fact nor the graph names, which a build would leave out too."""
+    named = {end for head, _, tail in change.added for end in (head, tail)}
+    kept = {id_: text for id_, text in change.entities.items() if id_ in named or id_ in graph.entities.position}
+    return replace(change, entities=kept) if change.added else change
