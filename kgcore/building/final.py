@@ -18,6 +18,7 @@ from kgcore.workspace.following import carried_over, extended, folded_in
 
 # Up to this share of new entities, each is placed by its facts before all train on. More need the longer training.
 FOLDED_IN = 0.05
+MOST_UNLEARNED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ class FinalBuilder:
             raise UserError("A model that was trained elsewhere cannot learn a new relation here. Bring it again.")
         new_entities = len(difference.new_entities) / len(difference.after.entities)
         if training is None or new_entities <= FOLDED_IN:
-            start = folded_in(start, self.entry, difference, move_old=False)
+            # Training on never unlearns a fact, so the ends of removed ones are fitted anew.
+            start = folded_in(start, self.entry, difference, difference.removed[:MOST_UNLEARNED])
         if training is None or not difference.share:
             return start
         new_relations = len(difference.new_relations) / len(difference.after.relations)

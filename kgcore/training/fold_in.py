@@ -27,26 +27,26 @@ class Objective:
     n3: float
 
 
-def fold_in(embeddings: Embeddings, difference: Difference, objective: Objective, move_old: bool) -> Embeddings:
+def fold_in(embeddings: Embeddings, difference: Difference, objective: Objective, facts: Ints) -> Embeddings:
     """`embeddings` has a starting vector for each new entity, which is fitted to its facts.
 
-    With `move_old`, an entity that gained or lost facts moves by as much as the best vector for its facts does. So a
-    fact that says nothing new leaves it where it was.
+    An earlier entity that the changed `facts` name is fitted from nothing twice, to its facts before and after, and
+    moves by the difference. So it keeps what only training on the whole graph could teach it.
     """
     before, after = difference.before, difference.after
     new = difference.new_entities
-    touched = np.setdiff1d(np.concatenate([difference.added, difference.removed])[:, ::2], new)
-    touched = touched[before.degrees[touched] <= HUB] if move_old else touched[:0]
+    touched = np.setdiff1d(facts[:, ::2], new)
+    touched = touched[before.degrees[touched] <= HUB]
     free = np.concatenate([new, touched])
-    rows = np.concatenate(
-        [_rows(after, after.train, free, first_slot=0), _rows(after, before.train, touched, first_slot=len(free))]
-    )
+    rows_after = _rows(after, after.train, free, first_slot=0)
+    rows = np.concatenate([rows_after, _rows(after, before.train, touched, first_slot=len(free))])
     if not len(rows):
         return embeddings
     fitted = _fit(embeddings, after, rows, np.concatenate([free, touched]), new_count=len(new), objective=objective)
     entities = embeddings.entities.copy()
     entities[new] = fitted[: len(new)]
     entities[touched] += fitted[len(new) : len(free)] - fitted[len(free) :]
+    entities[touched[after.degrees[touched] == 0]] = 0
     return replace(embeddings, entities=entities)
 
 
@@ -76,7 +76,7 @@ def _rivals(graph: Graph, rows: Ints, old_count: int) -> tuple[Ints, Floats]:
 def _fit(
     embeddings: Embeddings, graph: Graph, rows: Ints, owners: Ints, *, new_count: int, objective: Objective
 ) -> Floats:
-    """The vector in each slot, which starts as its owner's. Each fact is asked for from both ends, as in training."""
+    """The vector in each slot, the new entities' first. Each fact is asked for from both ends, as in training."""
     function = embeddings.function
     old_count = len(graph.entities) - new_count
     slots, relations, others = rows.T
@@ -91,7 +91,9 @@ def _fit(
     log_counts = torch.tensor(np.where(rivals == others[:, None], -np.inf, stands_for).astype(np.float32))
     backward_total = torch.tensor(_log_totals(embeddings, others, inverses, owners[slots], objective.temperature))
 
-    free = torch.tensor(embeddings.entities[owners], requires_grad=True)
+    free = torch.tensor(embeddings.entities[owners])
+    free[new_count:] = 0
+    free.requires_grad_()
     size = float(np.sqrt(np.square(embeddings.entities[rivals]).mean()))
     optimizer = torch.optim.Adam([free], lr=RATE * size, betas=(0.7, 0.99))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.05, STEPS)

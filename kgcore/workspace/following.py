@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kgcore.data.change import Difference
+from kgcore.data.graph import Ints
 from kgcore.models.embeddings import Embeddings
 from kgcore.rerank.reranker import Reranker
 from kgcore.signals.signal import Base, ChangeContext
@@ -32,15 +33,16 @@ def extended(reranker: Reranker, context: ChangeContext) -> Embeddings:
     )
 
 
-def folded_in(embeddings: Embeddings, entry: ModelEntry, difference: Difference, move_old: bool) -> Embeddings:
-    if not len(difference.added) + len(difference.removed):
+def folded_in(embeddings: Embeddings, entry: ModelEntry, difference: Difference, facts: Ints) -> Embeddings:
+    """With vectors for the new entities, and for those that the changed `facts` name."""
+    if not len(facts) and not len(difference.new_entities):
         return embeddings
     from kgcore.training.fold_in import Objective, fold_in
 
     training = entry.training
     as_trained = training is not None and training.gives_logits
     objective = Objective(1, training.n3) if training and as_trained else Objective(entry.unit, 0)
-    return fold_in(embeddings, difference, objective, move_old)
+    return fold_in(embeddings, difference, objective, facts)
 
 
 def carried_over(reranker: Reranker, embeddings: Embeddings, context: ChangeContext) -> Reranker:

@@ -51,7 +51,8 @@ class WhatIf(View):
         super().__init__(view.entry, self.difference.after, view.artifacts, view.device)
         self.shared = _Scratch(view.shared)
         context = ChangeContext(self.difference, self.shared, recount=False)
-        embeddings = folded_in(extended(view.reranker, context), view.entry, self.difference, move_old=True)
+        changed = np.concatenate([self.difference.added, self.difference.removed])
+        embeddings = folded_in(extended(view.reranker, context), view.entry, self.difference, changed)
         self.reranker = carried_over(view.reranker, embeddings, context)
         self.saved = view.saved
         self.remarks = tuple(dict.fromkeys(context.lacking))
