@@ -70,6 +70,8 @@ def model_key(model: Model) -> tuple[str, ...]:
         entry.results or "",
         entry.map or "",
         str(entry.final),
+        # Some changes of facts or text leave every vector as it was.
+        model.answering.graph.fingerprint if entry.final else "",
     )
 
 

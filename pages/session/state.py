@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import streamlit as st
 
 from kgcore.data.graph import Graph, Mask, Side
@@ -81,6 +82,11 @@ class Session:
     def model(self) -> Model:
         return self.workspace.model(self.model_name)
 
+    @property
+    def graph(self) -> Graph:
+        """The one that a user's own questions are answered from. Its entities begin with the measured graph's."""
+        return self.model.answering.graph if self.model_name else self.workspace.graph
+
     def switch_model(self, name: str) -> None:
         """Weights that suit one model mean little for another, so each keeps its own."""
         self.other_choices[self.model.name] = self.choice
@@ -97,18 +103,29 @@ class Session:
 
     @property
     def edited_descriptions(self) -> dict[int, str]:
-        position = self.workspace.graph.entities.position
+        position = self.graph.entities.position
         return {position[id_]: text for id_, text in self.descriptions.items()}
 
     @property
     def restriction(self) -> Restriction | None:
         if not self.types and not self.listed.strip():
             return None
-        return restrict(self.workspace.graph.entities, self.types, self.listed)
+        return restrict(self.graph.entities, self.types, self.listed)
 
     @property
     def allowed(self) -> Mask | None:
+        """Of the entities of `graph`."""
         return restriction.allowed if (restriction := self.restriction) else None
+
+    def allowed_in(self, graph: Graph) -> Mask | None:
+        """Of another view's entities. Past the measured ones, only their ids tell which is which."""
+        allowed = self.allowed
+        if allowed is None:
+            return None
+        measured = len(self.workspace.graph.entities)
+        position = self.graph.entities.position
+        later = [id_ in position and allowed[position[id_]] for id_ in graph.entities.ids[measured:]]
+        return np.append(allowed[:measured], np.array(later, bool))
 
     def option(self, name: str, allowed: Collection[str], default: str) -> str:
         """A link may hold anything, so a value counts only if the control offers it."""
@@ -203,7 +220,7 @@ class Session:
             self.choice = replace(self.choice, preset=None)
 
     def _check_entities(self) -> None:
-        graph = self.workspace.graph
+        graph = self.graph
         if self.query and (absent := self.query.absent(graph)) is not None:
             self.problems.append(f'This graph has nothing with the id "{absent}", so another query is shown.')
             self.query = None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
+from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Unavailable
@@ -65,7 +66,7 @@ def _notices(session: Session) -> None:
         if problem:
             say(problem, "warning")
     if edited := session.edited_descriptions:
-        names = ", ".join(shortened(session.workspace.graph.entities.names[entity], 40) for entity in edited)
+        names = ", ".join(shortened(session.graph.entities.names[entity], 40) for entity in edited)
         with row():
             with wide("edits"):
                 say(
@@ -95,10 +96,10 @@ def heading(title: str, subtitle: str = "") -> Session:
     return session
 
 
-def open_query(query: Sequence[int], focus: int | None = None) -> None:
-    """Go to Predict with an entity, a directed relation and perhaps a held-out answer."""
+def open_query(query: Sequence[int], focus: int | None = None, *, graph: Graph | None = None) -> None:
+    """Go to Predict with an entity, a directed relation and perhaps a held-out answer, of `graph` or the session's."""
     session = current()
-    graph = session.workspace.graph
+    graph = graph or session.graph
     session.ask(QueryChoice.of_row(graph, *query))
     session.focus = None if focus is None else graph.entities.ids[focus]
     st.switch_page(Path(__file__).parents[1] / "predict.py")

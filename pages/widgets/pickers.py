@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from kgcore.data.graph import Side
+from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import restrict, search
 from kgcore.errors import UserError
 from kgcore.rerank.roles import SUITS
@@ -22,12 +22,17 @@ MOST_TYPES = 500
 
 
 @st.fragment
-def entity_picker(key: str, label: str, chosen: int | None, pick: Callable[[int], None]) -> None:
-    """Typing reruns only this fragment. Only the matches go to the browser, so any number of entities will do."""
+def entity_picker(
+    key: str, label: str, chosen: int | None, pick: Callable[[int], None], *, graph: Graph | None = None
+) -> None:
+    """Among the entities of `graph`, or the session's.
+
+    Typing reruns only this fragment. Only the matches go to the browser, so any number of entities will do.
+    """
     state = st.session_state
     if state.pop(f"{key}.picked", False):
         st.rerun()
-    graph = current().workspace.graph
+    graph = graph or current().graph
     labels = graph.entities
 
     def picked(entity: int) -> None:
@@ -51,7 +56,7 @@ def entity_picker(key: str, label: str, chosen: int | None, pick: Callable[[int]
 
 
 def _fitting_first(session: Session, names: dict[str, str], chosen: str, entity: int, side: Side) -> dict[str, str]:
-    graph = session.workspace.graph
+    graph = session.graph
     suits, answers = session.model.answering.reranker.roles.of_entity(entity)
     directed = {id_: graph.directed_relation(index, side) for id_, index in graph.relations.position.items()}
 
@@ -69,7 +74,7 @@ def relation_picker(
     session: Session, key: str, chosen: str, pick: Callable[[str], None], *, of: tuple[int, Side] | None = None
 ) -> None:
     """Given an entity and the side that is asked for, the relations that fit it come first."""
-    names = distinct_names(session.workspace.graph.relations)
+    names = distinct_names(session.graph.relations)
     titles = dict(sorted(names.items(), key=lambda item: item[1].casefold()))
     if of is not None:
         titles = _fitting_first(session, titles, chosen, *of)
@@ -105,7 +110,7 @@ def candidate_limits(session: Session) -> None:
     popover = st.popover(label, icon=":material/filter_list:", key="limits", on_change="rerun")
     if not popover.open:
         return
-    labels = session.workspace.graph.entities
+    labels = session.graph.entities
 
     def limit(types: tuple[str, ...], listed: str) -> None:
         try:

@@ -8,6 +8,8 @@ import streamlit as st
 
 from kgcore.analysis.examples import examples, is_of_kind
 from kgcore.data.graph import Side, Split
+from kgcore.errors import UserError
+from kgcore.metrics.filters import FilterIndex
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.roles import SUITS
 from kgcore.signals.registry import SIGNAL_OF, SIGNALS
@@ -42,7 +44,7 @@ def opening_query(session: Session) -> QueryChoice:
 
 def ask_about(session: Session, entity: int) -> None:
     """The direction stays. So does the relation, unless it hardly suits the entity and another does."""
-    graph = session.workspace.graph
+    graph = session.graph
     query = opening_query(session)
     _, relation = query.positions(graph)
     suits, _ = session.model.answering.reranker.roles.of_entity(entity)
@@ -56,7 +58,7 @@ def ask_about(session: Session, entity: int) -> None:
 
 
 def query_bar(session: Session, query: QueryChoice) -> None:
-    entity = session.workspace.graph.entities.position[query.entity]
+    entity = session.graph.entities.position[query.entity]
 
     def change_relation(relation: str) -> None:
         session.ask(replace(opening_query(session), relation=relation, answer=None))
@@ -128,18 +130,29 @@ def _is_read(scores: QueryScores, entity: int) -> bool:
     return any(entity == scores.query.entity or own.covers(entity) for own in readers)
 
 
+def _held_out_in(model: Model, query: QueryChoice) -> Split | None:
+    """The split that hides the query's answer from the measured view, if one does."""
+    graph = model.graph
+    if query.answer is None or query.absent(graph) is not None:
+        return None
+    split = FilterIndex.split_of(graph, *query.positions(graph), graph.entities.position[query.answer])
+    return None if split == "train" else split
+
+
 def _score(session: Session, model: Model, query: QueryChoice) -> _Scored:
     """A held-out answer is ranked by the measured view, and any other query by the one with the most facts."""
-    asked = query.positions(model.graph)
-    answer = model.graph.entities.position.get(query.answer or "")
-    found = model.held_out(*asked, answer)
-    view = model if found else model.answering
-    last: Split = found[1] if found else "train"
-    held_out = answer if found else None
-    scores = view.score_query(*asked, last=last, answer=held_out, allowed=session.allowed)
+    split = _held_out_in(model, query)
+    view = model if split else model.answering
+    if (absent := query.absent(view.graph)) is not None:
+        raise UserError(f'The model "{model.name}" knows nothing with the id "{absent}". Ask another query.')
+    asked = query.positions(view.graph)
+    last: Split = split or "train"
+    held_out = view.graph.entities.position[query.answer] if split and query.answer else None
+    allowed = session.allowed_in(view.graph)
+    scores = view.score_query(*asked, last=last, answer=held_out, allowed=allowed)
     edits = session.edited_descriptions
     if any(_is_read(scores, entity) for entity in edits):
-        scores = view.score_query(*asked, last=last, answer=held_out, allowed=session.allowed, descriptions=edits)
+        scores = view.score_query(*asked, last=last, answer=held_out, allowed=allowed, descriptions=edits)
     return _Scored(view, scores, list(downloads.missing(model)) if scores.missing else [])
 
 

@@ -43,7 +43,7 @@ def _queries(evaluation: Evaluation, rows: Ints, key: str) -> None:
     say("Select a query to open it in Predict.", "quiet")
     selected = table(listed, "queries", select=True, key=key, column_order=columns)
     if selected is not None:
-        open_query(chosen.rows[selected].tolist())
+        open_query(chosen.rows[selected].tolist(), graph=evaluation.session.workspace.graph)
 
 
 def breakdown(evaluation: Evaluation) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from kgcore.data.graph import Floats, Ints, Split
+from kgcore.data.graph import Floats, Ints, Mask, Split
 from kgcore.metrics.ranks import Ranks, filtered_ranks
 from kgcore.rerank.baselines import BASELINES
 from kgcore.rerank.weights import Weights
@@ -48,17 +48,20 @@ class Evaluation:
     def limits(self) -> Limits:
         return self.session.types, self.session.listed
 
+    @cached_property
+    def allowed(self) -> Mask | None:
+        return self.session.allowed_in(self.session.workspace.graph)
+
     def results_of(self, model: Model) -> Results:
         weights = self.session.weights_for(model).model_dump_json()
-        return _results(model, self.split, weights, limits=self.limits, _allowed=self.session.allowed)
+        return _results(model, self.split, weights, limits=self.limits, _allowed=self.allowed)
 
     @cached_property
     def results(self) -> Results:
         return self.results_of(self.session.model)
 
     def baseline(self, name: str, rows: Ints) -> Ranks:
-        session = self.session
-        return baseline_ranks(session.model, self.split, name, rows, limits=self.limits, _allowed=session.allowed)
+        return baseline_ranks(self.session.model, self.split, name, rows, limits=self.limits, _allowed=self.allowed)
 
     @property
     def is_custom(self) -> bool:

@@ -43,7 +43,7 @@ def two_models(evaluation: Evaluation) -> None:
         titles = {name: f"Against {workspace.model(name).title}" for name in names}
         other = workspace.model(choice(st.selectbox, "Against", "against", titles, width=240))
         querying.jump_buttons(session)
-    say(query_title(workspace.graph, *query.positions(workspace.graph)), "heading")
+    say(query_title(session.graph, *query.positions(session.graph)), "heading")
     rankings = {model: querying.predict(session, query, model) for model in (session.model, other)}
     for column, (model, ranked) in zip(st.columns(2), rankings.items(), strict=True):
         with column:

@@ -14,7 +14,7 @@ PINS = 2
 
 
 def pin_button(session: Session, prediction: Prediction, entity: int) -> None:
-    id_ = session.workspace.graph.entities.ids[entity]
+    id_ = prediction.base.graph.entities.ids[entity]
     if id_ in session.pins:
         st.button("Unpin", icon=":material/push_pin:", on_click=lambda: session.pins.remove(id_))
         return
@@ -43,8 +43,8 @@ def _leads(prediction: Prediction, entities: list[int]) -> None:
 
 
 def comparison(session: Session, prediction: Prediction) -> None:
-    labels = session.workspace.graph.entities
-    entities = [labels.position[id_] for id_ in session.pins]
+    labels = prediction.base.graph.entities
+    entities = [labels.position[id_] for id_ in session.pins if id_ in labels.position]
     if not entities:
         return
     if len(entities) < PINS:

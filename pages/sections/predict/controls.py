@@ -27,7 +27,7 @@ class Toolbar:
 
 
 def query_heading(session: Session, query: QueryChoice) -> None:
-    graph = session.workspace.graph
+    graph = session.graph
     entity, relation = query.positions(graph)
     edited = session.descriptions.get(query.entity)
     description = graph.entities.descriptions[entity] if edited is None else f"Edited: {edited}"

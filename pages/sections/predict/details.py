@@ -18,10 +18,10 @@ STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is 
 
 
 def details(session: Session, prediction: Prediction, show_answer: bool) -> None:
-    if session.focus is None:
-        return say("Click a candidate to see why it stands where it does.", "info")
     graph = prediction.base.graph
-    entity = graph.entities.position[session.focus]
+    entity = graph.entities.position.get(session.focus or "")
+    if entity is None:
+        return say("Click a candidate to see why it stands where it does.", "info")
     with revealed("details", entity):
         _header(session, prediction, entity, show_answer)
         with st.spinner("Looking for reasons…"):
@@ -73,7 +73,7 @@ def _explanation(prediction: Prediction, entity: int, name: str, explanation: Ex
 
 
 def _edit_descriptions(session: Session, signal: str, query_entity: int, candidate: int) -> None:
-    labels = session.workspace.graph.entities
+    labels = session.graph.entities
     ends = {query_entity: "The query entity's description", candidate: "The candidate's description"}
     originals = {labels.ids[end]: labels.descriptions[end][:LONGEST_DESCRIPTION] for end in ends}
     with st.expander("Edit a description and rescore"), st.form(f"edit.{signal}.{candidate}", border=False):

@@ -28,7 +28,7 @@ def _idle_sliders(query: QueryChoice, prediction: Prediction) -> dict[str, str]:
 
 
 def ranking_board(session: Session, query: QueryChoice, ranked: Ranking, toolbar: Toolbar) -> None:
-    labels = session.workspace.graph.entities
+    labels = ranked.view.graph.entities
     prediction = ranked.prediction
     probabilities = ranked.view.probabilities(prediction.scored, session.weights, prediction.order(toolbar.rows))
 
@@ -65,4 +65,4 @@ def ranking_board(session: Session, query: QueryChoice, ranked: Ranking, toolbar
             st.button("Ask it with no answer held out", type="tertiary", on_click=session.ask, args=(own,))
         missing_signals(session)
     with right:
-        entity_picker("check", "Check any candidate", None, look_at)
+        entity_picker("check", "Check any candidate", None, look_at, graph=ranked.view.graph)

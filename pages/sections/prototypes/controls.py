@@ -2,22 +2,46 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import streamlit as st
 
 from kgcore.signals.prototypes import Variant, prototypes
 from kgcore.signals.prototypes.similarity import PrototypeSimilarity
 from kgcore.workspace.maps import Map
 from kgcore.workspace.model import Model
+from kgcore.workspace.view import View
+from pages.session.server import BY_MODEL
 from pages.session.state import Session
 from pages.widgets.controls import segments
 from pages.widgets.pickers import entity_picker, relation_picker
 from pages.widgets.querying import opening_query
 from pages.widgets.text import say
 
+# Of the entities that were added since the build drew its map, the best-linked ones are placed on it.
+MOST_PLACED = 2000
+
+
+@st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner=False)
+def answering_map(model: Model, method: str | None = None) -> Map:
+    """The build's map, over the view that answers questions and with the entities that were added since."""
+    drawn = model.map(method)
+    if model.answering is model:
+        return drawn
+    base = model.answering.reranker.base
+    added = np.arange(len(model.graph.entities), len(base.graph.entities))
+    added = np.sort(added[np.argsort(-base.graph.degrees[added], kind="stable")[:MOST_PLACED]])
+    arrays = dict(drawn.arrays, sample=np.append(drawn.sample, added))
+    if drawn.method == "umap":
+        arrays["entities"] = Map(base, drawn.arrays, drawn.method).of_entities(arrays["sample"])
+    if len(base.graph.relations) > len(model.graph.relations):
+        arrays.pop("relations", None)
+    return Map(base, arrays, drawn.method)
+
 
 @dataclass(frozen=True)
 class Subject:
     model: Model
+    view: View
     map: Map
     relation: int
     """Undirected."""
@@ -26,17 +50,18 @@ class Subject:
 
     def directed(self, side: str) -> int:
         """The directed relation whose answers are this side."""
-        return self.relation if side == "tail" else self.model.graph.inverse(self.relation)
+        return self.relation if side == "tail" else self.view.graph.inverse(self.relation)
 
     def similarity(self, side: str, variant: Variant) -> PrototypeSimilarity:
-        base = self.model.reranker.base
+        base = self.view.reranker.base
         relation = self.directed(side)
         return PrototypeSimilarity.to(prototypes(base, variant, [relation])[0], base, relation)
 
 
 def toolbar(session: Session) -> Subject:
     model = session.model
-    graph = model.graph
+    view = model.answering
+    graph = view.graph
     model.map()  # It says so if the build has drawn none yet.
     relation = session.option("map_relation", graph.relations.position, opening_query(session).relation)
     searched = graph.entities.position.get(session.options.get("map_entity", ""))
@@ -57,4 +82,5 @@ def toolbar(session: Session) -> Subject:
     if "prototypes" not in model.entry.signals:
         say("This model does not rerank with prototypes. They are shown here all the same.", "quiet")
     by_type = has_types and colouring == "type"
-    return Subject(model, model.map(method), graph.relations.position[relation], searched=searched, by_type=by_type)
+    drawn = answering_map(model, method)
+    return Subject(model, view, drawn, relation=graph.relations.position[relation], searched=searched, by_type=by_type)

@@ -11,7 +11,7 @@ import streamlit as st
 from kgcore.data.graph import Graph, Ints, Mask
 from kgcore.signals.scores import NO_ENTITIES
 from kgcore.workspace.model import Model
-from pages.sections.prototypes.controls import Subject
+from pages.sections.prototypes.controls import Subject, answering_map
 from pages.sections.prototypes.marks import (
     BLANK_AXES,
     PROTOTYPE_COLOUR,
@@ -22,7 +22,7 @@ from pages.sections.prototypes.marks import (
     marks,
 )
 from pages.session.server import BY_MODEL
-from pages.session.state import Session
+from pages.session.state import QueryChoice, Session
 from pages.widgets import charts, colours
 from pages.widgets.querying import opening_query, predict
 from pages.widgets.text import query_title, say
@@ -36,7 +36,7 @@ ABOUT_CAPTIONS = "A cluster is labelled with its best-linked entity, under the t
 
 @st.cache_resource(max_entries=4, hash_funcs=BY_MODEL, show_spinner=False)
 def _hovers(model: Model) -> np.ndarray:
-    return np.array(charts.hovers(model.graph.entities, model.map().sample.tolist(), 110), object)
+    return np.array(charts.hovers(model.answering.graph.entities, answering_map(model).sample.tolist(), 110), object)
 
 
 def cluster_captions(graph: Graph, sample: Ints, points: np.ndarray) -> list[Caption]:
@@ -62,8 +62,8 @@ def cluster_captions(graph: Graph, sample: Ints, points: np.ndarray) -> list[Cap
 
 @st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner=False)
 def _cluster_captions(model: Model, method: str) -> list[Caption]:
-    drawn = model.map(method)
-    return cluster_captions(model.graph, drawn.sample, drawn.points)
+    drawn = answering_map(model, method)
+    return cluster_captions(model.answering.graph, drawn.sample, drawn.points)
 
 
 def _groups(subject: Subject) -> list[tuple[str, Mask, dict[str, Any]]]:
@@ -71,12 +71,12 @@ def _groups(subject: Subject) -> list[tuple[str, Mask, dict[str, Any]]]:
     sample = subject.map.sample
     groups = []
     if subject.by_type:
-        types = np.array([subject.model.graph.entities.types[entity] for entity in sample.tolist()], object)
+        types = np.array([subject.view.graph.entities.types[entity] for entity in sample.tolist()], object)
         for (type_, _), colour in zip(Counter(types[types != ""]).most_common(TYPES), colours.PALETTE, strict=False):
             groups.append((charts.label(type_, 24), types == type_, {"color": colour, "size": 4}))
         return groups
     for side, colour in SIDE_COLOURS.items():
-        members = np.isin(sample, subject.model.reranker.base.train.of_relation(subject.directed(side)))
+        members = np.isin(sample, subject.view.reranker.base.train.of_relation(subject.directed(side)))
         groups.append(
             (f"{side}s", members, {"color": colour, "size": 6, "symbol": SIDE_SYMBOLS[side], "opacity": 0.75})
         )
@@ -98,7 +98,7 @@ def _entity_marks(subject: Subject) -> list[go.Scattergl]:
 
 
 def _rings(subject: Subject, name: str, entities: Ints, **marker: Any) -> go.Scattergl:
-    hovers = charts.hovers(subject.model.graph.entities, entities.tolist())
+    hovers = charts.hovers(subject.view.graph.entities, entities.tolist())
     points = subject.map.of_entities(entities)
     return marks(points, name, hovers, entities.tolist(), symbol="circle-open", line_width=2.5, **marker)
 
@@ -112,16 +112,23 @@ def _prototype_marks(subject: Subject, side: str) -> tuple[go.Scattergl, Caption
     return marks(points, f"{side} prototype", hovers, **star), Caption(points[0], f"<b>typical {side}</b>")
 
 
+def _top_answers(session: Session, query: QueryChoice, graph: Graph) -> Ints:
+    """As positions in `graph`. A held-out example is ranked over another."""
+    prediction = predict(session, query).prediction
+    ids = prediction.base.graph.entities.ids
+    return np.array([graph.entities.position[ids[entity]] for entity in prediction.order(RINGED).tolist()], np.int64)
+
+
 def entity_map(session: Session, subject: Subject) -> list[int]:
     """Returns the entities inside the lasso."""
-    graph = subject.model.graph
+    graph = subject.view.graph
     drawn = subject.map
     query = opening_query(session)
     traces = _entity_marks(subject)
     captions = []
     notes = [LEGEND, ABOUT_CAPTIONS]
     in_view = query.relation == graph.relations.ids[subject.relation]
-    candidates = predict(session, query).prediction.order(RINGED) if in_view else NO_ENTITIES
+    candidates = _top_answers(session, query, graph) if in_view else NO_ENTITIES
     if len(candidates):
         traces.append(_rings(subject, "candidates", candidates, size=13, color=colours.CANDIDATE))
         title = query_title(graph, *query.positions(graph))

@@ -24,13 +24,13 @@ LISTED = 8
 
 @st.cache_resource(max_entries=4, hash_funcs=BY_MODEL, show_spinner=False)
 def _directions(model: Model) -> np.ndarray:
-    vectors = prototypes(model.reranker.base, "all")
+    vectors = prototypes(model.answering.reranker.base, "all")
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
 
 
 def relation_map(subject: Subject, chosen: int) -> None:
     """`chosen` is a directed relation."""
-    graph = subject.model.graph
+    graph = subject.view.graph
     directed = np.arange(graph.directed_count)
     titles = [f"{graph.side(each)}s of {graph.relations.names[graph.undirected(each)]}" for each in directed.tolist()]
     hovers = np.array([charts.label(title, 90) for title in titles], object)

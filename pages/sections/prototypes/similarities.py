@@ -52,10 +52,10 @@ def _histogram(prototype: Prototype) -> None:
 
 
 def distribution(subject: Subject, prototype: Prototype) -> None:
-    labels = subject.model.graph.entities
+    labels = subject.view.graph.entities
     similarity = prototype.similarity
     if not len(similarity.members):
-        return say(f"This relation has no {prototype.side}s in train, and so no prototype.", "info")
+        return say(f"This relation has no {prototype.side}s, and so no prototype.", "info")
     if (entity := subject.searched) is not None:
         above, _ = similarity.above(entity)
         standing = f"above {above:.0%} of the known {prototype.side}s"
@@ -73,7 +73,7 @@ def distribution(subject: Subject, prototype: Prototype) -> None:
 def lasso_table(subject: Subject, prototype: Prototype, entities: list[int]) -> None:
     if not entities:
         return
-    labels = subject.model.graph.entities
+    labels = subject.view.graph.entities
     columns = {
         "name": [labels.names[entity] for entity in entities],
         "similarity": prototype.similarity.values[entities].round(3),

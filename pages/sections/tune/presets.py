@@ -40,7 +40,7 @@ def _save(session: Session) -> None:
             return
         # A preset from before the graph changed may still name relations that are gone.
         weights = session.weights
-        present = session.workspace.graph.relations.position
+        present = session.graph.relations.position
         relations = {id_: values for id_, values in weights.relations.items() if id_ in present}
         try:
             session.workspace.presets.save(name, Weights(shared=weights.shared, relations=relations), overwrite)
@@ -74,7 +74,7 @@ def _import(session: Session) -> None:
         return
     try:
         weights = Weights.read(file.getvalue())
-        check_relations(weights, session.workspace.graph.relations.position)
+        check_relations(weights, session.graph.relations.position)
     except UserError as error:
         return say(str(error), "error")
     session.set_weights(weights)

@@ -114,7 +114,7 @@ def _tuner(session: Session, split: Split, page_label: str, page_weights: Weight
     tuning_set = tuning_set_of(session, split)
     opened = st.session_state.pop("tuner.opened", None)
     if opened in range(len(tuning_set.rows)):
-        open_query(tuning_set.rows[opened].tolist())
+        open_query(tuning_set.rows[opened].tolist(), graph=tuning_set.model.graph)
     if not len(tuning_set.rows):
         return say(f"This relation has no {split} queries that were measured.", "info")
     with st.container():
