@@ -113,7 +113,7 @@ class Ranking:
         for why in self.prediction.scored.missing.values():
             say(f"{why} The ranking goes without it.", "info")
         if self.prediction.scored.missing:
-            downloads.offer_downloads(model)
+            downloads.offer_downloads(model, self.prediction.scored.missing)
 
 
 @dataclass(frozen=True)
