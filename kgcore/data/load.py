@@ -13,6 +13,7 @@ from kgcore.data.assemble import Repeat, assemble
 from kgcore.data.benchmarks import BENCHMARKS, read_benchmark
 from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
+from kgcore.data.languages import is_multilingual
 from kgcore.data.lookup import resolve
 from kgcore.data.options import ImportOptions, Role, load_mapping
 from kgcore.data.parts import Parts
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None"
 DEFAULTS = ImportOptions()
+MULTILINGUAL_NOTE = (
+    "Much of the text is not English, so by default it is read with multilingual encoders. "
+    "Each is a download of about 470 MB, and takes twice as long as the English one."
+)
 MAPPING_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(version"\s*:\s*\d|source"|options")')
 
 
@@ -52,6 +57,8 @@ def load_counting(source: Source, options: ImportOptions, progress: Progress) ->
         progress(Step("Numbering entities"))
         graph, repeats = assemble(parts, options.described_only)
         graph, given = replace(graph, name=name or graph.name), set(parts.facts) - {"train"}
+        if is_multilingual(graph):
+            graph = replace(graph, notes=(*graph.notes, MULTILINGUAL_NOTE))
     return _arrange(graph, given, options, progress), repeats
 
 

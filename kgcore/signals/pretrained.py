@@ -7,11 +7,19 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Graph, Ints
+from kgcore.data.languages import is_multilingual
 from kgcore.signals.signal import Unavailable
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# What stands in for each where the text is not English. They have twice the layers.
+MULTILINGUAL = {
+    CROSS_ENCODER: "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    SENTENCE_ENCODER: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
 REVISIONS = {
+    MULTILINGUAL[CROSS_ENCODER]: "1427fd652930e4ba29e8149678df786c240d8825",
+    MULTILINGUAL[SENTENCE_ENCODER]: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
@@ -26,6 +34,15 @@ BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
 # Of the default encoders.
 OPERATIONS_A_TOKEN = 2.6e7
 CHARACTERS_A_TOKEN = 4.5
+
+
+def encoder_for(graph: Graph, english: str) -> str:
+    """One of the default encoders or, if the graph's text calls for it, its multilingual counterpart."""
+    return MULTILINGUAL[english] if is_multilingual(graph) else english
+
+
+def operations_a_token(encoder: str) -> float:
+    return OPERATIONS_A_TOKEN * (2 if encoder in MULTILINGUAL.values() else 1)
 
 
 def description_tokens(graph: Graph) -> float:

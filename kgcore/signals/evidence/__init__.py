@@ -15,12 +15,13 @@ from kgcore.models.function import ScoreFunction
 from kgcore.signals.evidence import network
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.pretrained import (
-    OPERATIONS_A_TOKEN,
     REVISIONS,
     SENTENCE_ENCODER,
     description_tokens,
+    encoder_for,
     is_downloaded,
     load_pretrained,
+    operations_a_token,
 )
 from kgcore.signals.scores import Query, QueryScores, SignalScores
 from kgcore.signals.shortlist import admit
@@ -95,19 +96,23 @@ class Evidence(Signal):
         a_query = 2.5e-3 + len(graph.entities) * 5e-8
         total = START_SECONDS + mining + a_query * workload.queries
         if graph.has_text and settings.text:
-            reading = len(graph.entities) * min(48, 8 + description_tokens(graph)) * OPERATIONS_A_TOKEN
+            reading = (
+                len(graph.entities) * min(48, 8 + description_tokens(graph)) * operations_a_token(settings.encoder)
+            )
             retrieval = 4e6 * min(settings.retrieval_rows, 24 * len(graph.train))
             total += (reading + retrieval) / workload.flops
         return total
 
     @classmethod
     def recipe(cls, graph: Graph, name: str) -> EvidenceSettings:
+        encoder = encoder_for(graph, SENTENCE_ENCODER)
         if name == "best":
             # The decay acts at every step, and more facts mean more steps. This keeps its whole pull the same.
             decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.evaluation_triples("valid"))), 3)
             ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": decay}
-            return EvidenceSettings.model_validate(ranker | {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000})
-        return EvidenceSettings()
+            search = {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000, "encoder": encoder}
+            return EvidenceSettings.model_validate(ranker | search)
+        return EvidenceSettings(encoder=encoder)
 
     @classmethod
     def fit(cls, context: FitContext, settings: EvidenceSettings) -> "Evidence":

@@ -10,6 +10,7 @@ import numpy as np
 
 from kgcore.data.change import Difference
 from kgcore.data.graph import Graph, Labels, among
+from kgcore.data.languages import WORD
 
 FIRST, LATER, IN_NAME, SAME_START = range(4)
 NAMESAKES = 16
@@ -23,7 +24,7 @@ Words = tuple[str, ...]
 
 
 def _words(text: str) -> Words:
-    return tuple(word.removesuffix("s") if len(word) > 3 else word for word in re.findall(r"[^\W_]+", text.casefold()))
+    return tuple(word.removesuffix("s") if len(word) > 3 else word for word in WORD.findall(text.casefold()))
 
 
 class _Names:

@@ -1,9 +1,9 @@
 """The links of a reason as a person would say them, with the words that a text link rests on marked."""
 
-import re
 from dataclasses import dataclass
 
 from kgcore.data.graph import Labels
+from kgcore.data.languages import WORD
 from kgcore.signals.evidence.adjacency import TEXT_LINKS
 from kgcore.signals.evidence.mentions import IN_NAME, SAME_START, _words
 from kgcore.signals.explanation import Edge
@@ -11,7 +11,6 @@ from kgcore.signals.explanation import Edge
 # Words that are quoted on either side of a mention.
 BEFORE = 4
 AFTER = 2
-_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def percent(hits: int, total: int) -> str:
 
 def quotation(text: str, name: str) -> tuple[Phrase, bool]:
     """The words around the first mention of `name`, and whether they open the text."""
-    words = list(_WORD.finditer(text))
+    words = list(WORD.finditer(text))
     stems = [_words(word[0]) for word in words]
     sought = [(stem,) for stem in _words(name)]
     first = next((start for start in range(len(words)) if stems[start : start + len(sought)] == sought), None)

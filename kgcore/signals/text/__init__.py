@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,10 +16,11 @@ from kgcore.signals.explanation import Explanation
 from kgcore.signals.pretrained import (
     CHARACTERS_A_TOKEN,
     CROSS_ENCODER,
-    OPERATIONS_A_TOKEN,
     description_tokens,
+    encoder_for,
     is_downloaded,
     load_pretrained,
+    operations_a_token,
 )
 from kgcore.signals.scores import QueryScores, SignalScores
 from kgcore.signals.shortlist import admit, reference_order
@@ -94,20 +95,21 @@ class TextSignal(Signal):
     @classmethod
     def seconds(cls, workload: Workload, settings: TextSettings) -> float:
         described = min(settings.characters / CHARACTERS_A_TOKEN, 2 * description_tokens(workload.graph))
-        a_pair = (NAME_TOKENS + described) * OPERATIONS_A_TOKEN / workload.flops
+        a_pair = (NAME_TOKENS + described) * operations_a_token(settings.encoder) / workload.flops
         # At most four epochs of two pairs from each end of a fact, and a step costs three readings.
         training = min(60 * settings.minutes, 16 * len(workload.graph.evaluation_triples("train")) * 3 * a_pair)
         return training + 1.2 * workload.queries * settings.k * a_pair
 
     @classmethod
     def recipe(cls, graph: Graph, name: str) -> TextSettings:
+        settings = partial(TextSettings, encoder=encoder_for(graph, CROSS_ENCODER))
         if name == "paper":
-            return TextSettings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
+            return settings(style="paper", characters=500, negatives="transe", reference="base", minutes=10)
         if name == "best":
             # Each held-out fact is asked from both ends, and test is taken to be as large as validation.
             k = BEST_PAIRS // max(1, 4 * len(graph.evaluation_triples("valid")))
-            return TextSettings(k=min(k, 10), minutes=10) if k >= 3 else TextSettings(k=3, characters=120)
-        return TextSettings()
+            return settings(k=min(k, 10), minutes=10) if k >= 3 else settings(k=3, characters=120)
+        return settings()
 
     @classmethod
     def fit(cls, context: FitContext, settings: TextSettings) -> "TextSignal":
