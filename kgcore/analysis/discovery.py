@@ -82,7 +82,7 @@ def _barred(graph: Graph, rejected: Iterable[Fact]) -> FilterIndex:
     entities, relations = graph.entities.position, graph.relations.position
     false = [
         (entities[head], relations[relation], entities[tail])
-        for head, relation, tail in rejected
+        for head, relation, tail in (*rejected, *graph.denied)
         if head in entities and relation in relations and tail in entities
     ]
     if not false:

@@ -68,7 +68,11 @@ def aligned(graph: Graph, model: str, vectors: Vectors) -> tuple[Graph, Embeddin
         graph = replace(
             graph,
             entities=Labels(
-                [*old.ids, *extra], [*old.names, *extra], [*old.descriptions, *blank], [*old.types, *blank]
+                [*old.ids, *extra],
+                [*old.names, *extra],
+                [*old.descriptions, *blank],
+                [*old.types, *blank],
+                old.synonyms,
             ),
         )
     entities = _in_order(vectors.entities, ids, graph.entities, "entity")

@@ -51,7 +51,10 @@ def assemble(parts: Parts, described_only: bool = False) -> tuple[Graph, list[Re
         splits.append(rows[np.sort(first)])
     repeats = [repeat for repeat in repeats if repeat.count]
     notes = (*dict.fromkeys(parts.notes), *map(str, repeats))
-    return Graph(parts.name, entities, relations, splits[0], splits[1], splits[2], None, notes, parts.credit), repeats
+    denied = tuple(sorted({triple for facts in parts.denied for triple in facts.triples()}))
+    train, valid, test = splits
+    graph = Graph(parts.name, entities, relations, train, valid, test, notes=notes, credit=parts.credit, denied=denied)
+    return graph, repeats
 
 
 def fact_keys(facts: Ints, entities: int, relations: int) -> Ints:
@@ -102,7 +105,8 @@ def _relations(parts: Parts, learned: list[str], test_only: list[str]) -> Labels
 
 
 def _labels(ids: list[str], names: list[str], texts: list[Attributes]) -> Labels:
-    return Labels(ids, names, [text.description for text in texts], [text.type for text in texts])
+    synonyms = {id_: text.synonyms for id_, text in zip(ids, texts, strict=True) if text.synonyms}
+    return Labels(ids, names, [text.description for text in texts], [text.type for text in texts], synonyms)
 
 
 def _numbered(facts: Facts, entities: Labels, relations: Labels) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kgcore.data.assemble import Repeat
+from kgcore.data.assemble import Repeat, fact_keys
 from kgcore.data.graph import SPLITS, Graph, Labels, among
 from kgcore.data.joins import find_joins
 from kgcore.data.load import DEFAULTS, Source, load_counting
@@ -57,6 +57,7 @@ def inspect(source: Source, options: ImportOptions = DEFAULTS, progress: Progres
     progress(Step("Auditing"))
     findings = [
         *map(_repeated, repeats),
+        *_denied(graph),
         *_inverses(graph),
         *_joins(graph),
         *_unseen(graph),
@@ -75,6 +76,22 @@ def _repeated(repeat: Repeat) -> Finding:
         return Finding(f"duplicates_{repeat.split}", repeat.count, str(repeat), "info")
     text = f"{repeat} Left in, known facts would inflate the metrics."
     return Finding(f"{repeat.split}_in_{repeat.kept}", repeat.count, text, "warning")
+
+
+def _denied(graph: Graph) -> Iterator[Finding]:
+    if not graph.denied:
+        return
+    text = f"Kept {counted(len(graph.denied), 'denied fact')} apart. Nothing learns from them, or suggests them."
+    yield Finding("denied", len(graph.denied), text, "info")
+    entities, relations = graph.entities.position, graph.relations.position
+    known = [(h, r, t) for h, r, t in graph.denied if h in entities and r in relations and t in entities]
+    rows = np.array([(entities[h], relations[r], entities[t]) for h, r, t in known], np.int64).reshape(-1, 3)
+    facts = np.concatenate([graph.facts(split) for split in SPLITS])
+    sizes = len(entities), len(relations)
+    if (stated := np.isin(fact_keys(rows, *sizes), fact_keys(facts, *sizes))).any():
+        example = quoted([" ".join(known[stated.argmax()])])
+        text = f"One row states and another denies {counted(stated.sum(), 'fact')}, such as {example}. Stating wins."
+        yield Finding("stated_and_denied", int(stated.sum()), text, "warning")
 
 
 def _inverses(graph: Graph) -> Iterator[Finding]:

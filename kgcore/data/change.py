@@ -1,7 +1,7 @@
 """A change to a graph's facts and text. Ids are only ever appended, so every position stays what it was."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -193,8 +193,9 @@ class _Naming:
         if not self.new and not self.texts:
             return self.old
         added = replace(Labels.bare(list(self.new)), names=new_names)
-        columns = {each.name: [*getattr(self.old, each.name), *getattr(added, each.name)] for each in fields(Labels)}
+        columns = {name: [*getattr(self.old, name), *getattr(added, name)] for name in ("ids", *COLUMN_OF.values())}
         for position, text in self.texts.items():
             for attribute, column in COLUMN_OF.items():
                 columns[column][position] = getattr(text, attribute) or columns[column][position]
-        return Labels(**columns)
+        synonyms = {columns["ids"][position]: text.synonyms for position, text in self.texts.items() if text.synonyms}
+        return Labels(**columns, synonyms={**self.old.synonyms, **synonyms})

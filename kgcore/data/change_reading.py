@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kgcore.data.change import Change, Fact
+from kgcore.data.change import Change
 from kgcore.data.graph import Graph
 from kgcore.data.load import DEFAULTS, Source, read_parts
 from kgcore.data.options import ImportOptions
 from kgcore.data.readers.files import File
 from kgcore.data.readers.layouts import file_layout
 from kgcore.errors import UserError
+from kgcore.files import user_path
 from kgcore.progress import Progress, silent
 
 SPLIT_OPTIONS = {"seed", "target", "cold_start", "holdout", "described_only"}
@@ -19,16 +20,11 @@ def read_change(source: Source, options: ImportOptions = DEFAULTS, progress: Pro
     """All of its facts as added, whatever their split, with its text."""
     if idle := options.model_fields_set & SPLIT_OPTIONS:
         raise UserError(f"The option {min(idle)} has no effect on a change: it says how a graph is split.")
-    if isinstance(source, str | Path) and Path(source).expanduser().is_file():
+    if isinstance(source, str | Path) and user_path(source).is_file():
         file = File.at(source)
         source = {"entities": source} if file_layout(file.stem, file.suffix).role == "entities" else source
     parts = read_parts(source, options, progress)
-    facts: list[Fact] = []
-    for table in (table for tables in parts.facts.values() for table in tables):
-        facts += [
-            (table.words[head], table.words[relation], table.words[tail])
-            for head, relation, tail in table.codes.tolist()
-        ]
+    facts = [fact for tables in parts.facts.values() for table in tables for fact in table.triples()]
     entities = {id_: text for id_, text in parts.entities.items() if any(text)}
     used = {relation for _, relation, _ in facts}
     return Change(tuple(facts), (), entities, {id_: text for id_, text in parts.relations.items() if id_ in used})

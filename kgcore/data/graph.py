@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -45,6 +45,8 @@ class Labels:
     names: Sequence[str]
     descriptions: Sequence[str]
     types: Sequence[str]
+    synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Other names to search by, for the ids that have any."""
 
     @classmethod
     def bare(cls, ids: Sequence[str]) -> "Labels":
@@ -89,6 +91,8 @@ class Graph:
     """The end of the target relation whose entities were held out whole. Only queries from that end are measured."""
     split_by_pairs: bool = False
     """Whether it was split as in workspace format 1, with all facts between two entities on one side."""
+    denied: tuple[tuple[str, str, str], ...] = ()
+    """The triples that the source marks as false, by id. Nothing learns from them."""
 
     def __post_init__(self) -> None:
         for split in SPLITS:

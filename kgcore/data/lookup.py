@@ -28,7 +28,7 @@ class Restriction:
 
 
 def resolve(labels: Labels, name: Name, what: str = "entity") -> int:
-    """The position of an exact id, else of a unique name, else of a unique name in any letter case."""
+    """The position of an exact id, else of a unique name, else of a unique name in any letter case, or synonym."""
     found = _matches(labels, text := text_of(name))
     if len(found) == 1:
         return found[0]
@@ -44,7 +44,7 @@ def resolve(labels: Labels, name: Name, what: str = "entity") -> int:
 
 
 def search(labels: Labels, text: str, limit: int = 50, weight: ArrayLike | None = None) -> list[int]:
-    """Positions by how well their name or id matches: exact, prefix, word, substring, then near misses.
+    """Positions by how well a name, id or synonym matches: exact, prefix, word, substring, then near misses.
 
     Case, accents and underscores are ignored. Ties go to the greater `weight`, and empty text lists the heaviest.
     """
@@ -55,19 +55,20 @@ def search(labels: Labels, text: str, limit: int = 50, weight: ArrayLike | None 
     tier = np.full(len(labels), float(NO_MATCH))
     words = query.split()
     for column in index.columns:
-        hits = np.flatnonzero(np.strings.find(column, max(words, key=len)) >= 0)
+        hits = np.flatnonzero(np.strings.find(column.array, max(words, key=len)) >= 0)
         for word in words if len(words) > 1 else ():
-            hits = hits[np.strings.find(column[hits], word) >= 0]
-        texts = column[hits]
+            hits = hits[np.strings.find(column.array[hits], word) >= 0]
+        texts = column.array[hits]
         start = np.strings.find(texts, query)
         cases = [texts == query, start == 0, np.strings.find(texts, " " + query) >= 0, start > 0]
-        tier[hits] = np.minimum(tier[hits], np.select(cases, [EXACT, PREFIX, WORD, INSIDE], ALL_WORDS))
+        found = np.select(cases, [EXACT, PREFIX, WORD, INSIDE], ALL_WORDS)
+        np.minimum.at(tier, column.owners[hits], found + column.handicap)
     if np.count_nonzero(tier < NO_MATCH) < limit:
         from rapidfuzz import fuzz, process
 
-        for choices in index.loose:
-            for _, score, i in process.extract(query, choices, scorer=fuzz.ratio, limit=limit, score_cutoff=65):
-                tier[i] = min(tier[i], FUZZY + 1 - score / 100)
+        for column in index.columns:
+            for _, score, i in process.extract(query, column.texts, scorer=fuzz.ratio, limit=limit, score_cutoff=65):
+                tier[column.owners[i]] = min(tier[column.owners[i]], FUZZY + 1 - score / 100)
     hits = np.flatnonzero(tier < NO_MATCH)
     return hits[np.lexsort((-heavy[hits], tier[hits]))[:limit]].tolist()
 
@@ -92,11 +93,22 @@ def restrict(labels: Labels, types: Iterable[Name] = (), names: Iterable[Name] =
     return Restriction(allowed, tuple(unmatched))
 
 
+class _SearchColumn:
+    """Texts in their loose form, each with the position that it belongs to. A `handicap` ranks its matches lower."""
+
+    def __init__(self, texts: Sequence[str], owners: ArrayLike | None = None, handicap: float = 0) -> None:
+        self.texts = [_loose(text) for text in texts]
+        self.array = np.array(self.texts, dtype=np.dtypes.StringDType())
+        self.owners = np.arange(len(texts)) if owners is None else np.asarray(owners)
+        self.handicap = handicap
+
+
 class _Index:
     """Look-up tables, each built on first use. It holds no `Labels`, so the cache does not keep a graph alive."""
 
     def __init__(self, labels: Labels) -> None:
         self._ids, self._names, self._types = labels.ids, labels.names, labels.types
+        self._synonyms = labels.synonyms
 
     @cached_property
     def by_name(self) -> dict[str, list[int]]:
@@ -107,13 +119,24 @@ class _Index:
         return _grouped(self._types)
 
     @cached_property
-    def loose(self) -> list[list[str]]:
-        columns = [self._names] if list(self._names) == list(self._ids) else [self._names, self._ids]
-        return [[_loose(text) for text in column] for column in columns]
+    def synonyms(self) -> list[tuple[str, int]]:
+        """Each with its position."""
+        return [(text, position) for position, id_ in enumerate(self._ids) for text in self._synonyms.get(id_, ())]
 
     @cached_property
-    def columns(self) -> list[np.ndarray]:
-        return [np.array(column, dtype=np.dtypes.StringDType()) for column in self.loose]
+    def by_synonym(self) -> dict[str, list[int]]:
+        groups = _grouped([text for text, _ in self.synonyms])
+        return {key: sorted({self.synonyms[i][1] for i in found}) for key, found in groups.items()}
+
+    @cached_property
+    def columns(self) -> list[_SearchColumn]:
+        columns = [_SearchColumn(self._names)]
+        if list(self._names) != list(self._ids):
+            columns.append(_SearchColumn(self._ids))
+        if self.synonyms:
+            texts, owners = zip(*self.synonyms, strict=True)
+            columns.append(_SearchColumn(texts, owners, handicap=0.5))
+        return columns
 
 
 _INDEXES: WeakKeyDictionary[Labels, _Index] = WeakKeyDictionary()
@@ -131,7 +154,8 @@ def _matches(labels: Labels, text: str) -> list[int]:
         if id_ in labels.position:
             return [labels.position[id_]]
     found = _index(labels).by_name.get(_caseless(text), [])
-    return [i for i in found if labels.names[i] in (text, typed)] or found
+    exact = [i for i in found if labels.names[i] in (text, typed)]
+    return exact or found or _index(labels).by_synonym.get(_caseless(text), [])
 
 
 def _of_type(labels: Labels, type_: str) -> list[int]:

@@ -31,6 +31,9 @@ class Facts:
         codes = array("i", (position.setdefault(id_, len(position)) for triple in triples for id_ in triple))
         return cls(list(position), np.asarray(codes).reshape(-1, 3), origin)
 
+    def triples(self) -> list[tuple[str, str, str]]:
+        return [(self.words[h], self.words[r], self.words[t]) for h, r, t in self.codes.tolist()]
+
     def ids(self, columns: slice) -> list[str]:
         """The words that these columns use."""
         used = np.zeros(len(self.words), dtype=bool)

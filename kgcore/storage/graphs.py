@@ -1,6 +1,8 @@
 """A graph in a workspace: facts as safetensors, labels as Parquet."""
 
 import io
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -10,7 +12,8 @@ from kgcore.data.graph import SPLITS, Graph, Labels
 from kgcore.storage.manifest import GraphEntry, GraphFiles
 from kgcore.storage.store import Store
 
-COLUMNS = [field.name for field in fields(Labels)]
+COLUMNS = ("ids", "names", "descriptions", "types")
+TRIPLE = ("head", "relation", "tail")
 ABOUT = [field.name for field in fields(Graph) if field.name in GraphEntry.model_fields]
 
 
@@ -22,6 +25,9 @@ def save_graph(store: Store, graph: Graph, shipped_demo: bool = False) -> GraphE
         facts=store.put({split: graph.facts(split).astype(np.int32) for split in SPLITS}),
         entities=_save_labels(store, graph.entities),
         relations=_save_labels(store, graph.relations),
+        denied=_save_table(store, dict(zip(TRIPLE, zip(*graph.denied, strict=True), strict=True)))
+        if graph.denied
+        else None,
     )
     return GraphEntry.model_validate(about | {"fingerprint": graph.fingerprint, "files": files})
 
@@ -42,22 +48,37 @@ def open_graph(store: Store, entry: GraphEntry) -> Graph:
     ):
         raise store.damaged("a fact names an entity or a relation that it does not have")
     about = {name: getattr(entry, name) for name in ABOUT}
-    return Graph(entities=entities, relations=relations, train=train, valid=valid, test=test, **about)
+    denied = tuple(zip(*_open_table(store, entry.files.denied).values(), strict=True)) if entry.files.denied else ()
+    return Graph(entities=entities, relations=relations, train=train, valid=valid, test=test, denied=denied, **about)
 
 
 def _save_labels(store: Store, labels: Labels) -> str:
+    columns = {name: getattr(labels, name) for name in COLUMNS}
+    if labels.synonyms:
+        columns["synonyms"] = [json.dumps(labels.synonyms[id_]) if id_ in labels.synonyms else "" for id_ in labels.ids]
+    return _save_table(store, columns)
+
+
+def _open_labels(store: Store, name: str) -> Labels:
+    columns = _open_table(store, name)
+    listed = zip(columns["ids"], columns.get("synonyms", ()), strict=False)
+    synonyms = {id_: tuple(json.loads(text)) for id_, text in listed if text}
+    return Labels(**{name: columns[name] for name in COLUMNS}, synonyms=synonyms)
+
+
+def _save_table(store: Store, columns: Mapping[str, Sequence[str]]) -> str:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     buffer = io.BytesIO()
-    table = pa.table({name: pa.array(list(getattr(labels, name)), pa.large_string()) for name in COLUMNS})
+    table = pa.table({name: pa.array(list(texts), pa.large_string()) for name, texts in columns.items()})
     pq.write_table(table, buffer, compression="zstd")
     return store.write(buffer.getvalue(), "parquet")
 
 
-def _open_labels(store: Store, name: str) -> Labels:
+def _open_table(store: Store, name: str) -> dict[str, list[str]]:
     import pyarrow.parquet as pq
 
     # Arrow's threads can outlive the read, and abort a process that ends soon after it.
     table = pq.ParquetFile(io.BytesIO(store.read(name)), pre_buffer=False).read(use_threads=False)
-    return Labels(*(table[column].to_pylist() for column in COLUMNS))
+    return {column: table[column].to_pylist() for column in table.column_names}

@@ -31,6 +31,7 @@ class GraphFiles(Entry):
     facts: Object
     entities: Object
     relations: Object
+    denied: Object | None = None
 
 
 class GraphEntry(Entry):

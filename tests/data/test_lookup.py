@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from kgcore.data.graph import Labels
@@ -42,3 +44,9 @@ def test_types_and_names_add_up_and_unmatched_names_are_listed():
 def test_a_restriction_to_nothing_is_refused(arguments, message):
     with pytest.raises(UserError, match=message):
         restrict(LABELS, **arguments)
+
+
+def test_a_synonym_finds_its_entity_but_yields_to_a_name():
+    labels = replace(LABELS, synonyms={"ny": ("Big Apple", "Gotham"), "y1": ("Eboracum", "Zürich")})
+    assert (resolve(labels, "gotham"), resolve(labels, "Zürich")) == (2, 3)
+    assert (search(labels, "apple"), search(labels, "zurich"), search(labels, "eborakum")) == ([2], [3, 0], [0])
