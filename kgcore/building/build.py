@@ -7,12 +7,14 @@ from pathlib import Path
 from kgcore.building.plan import Plan, model_name, plan
 from kgcore.building.request import Request
 from kgcore.building.stages import ModelBuilder
+from kgcore.data import audit
 from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
 from kgcore.data.load import Source, load
 from kgcore.data.options import ImportOptions
 from kgcore.data.split import split_further
 from kgcore.errors import UserError
+from kgcore.files import user_path
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.storage.graphs import open_graph, save_graph
@@ -36,17 +38,31 @@ class Start:
     """If so, nothing is published until the build is complete."""
 
 
-def graph_of(source: "Graph | Source", out: str | Path, options: ImportOptions, progress: Progress = silent) -> Graph:
-    """A graph or a workspace's is used as it is, and any other source is read. Another workspace's changes come too."""
+def graph_of(
+    source: "Graph | Source",
+    out: str | Path,
+    options: ImportOptions,
+    progress: Progress = silent,
+    warn: Callable[[str], None] | None = None,
+) -> Graph:
+    """A graph or a workspace's is used as it is, and any other source is read. Another workspace's changes come too.
+
+    With `warn`, what is read is audited too, and it gets each warning.
+    """
     saved = isinstance(source, str | Path) and all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
     if not saved and not isinstance(source, Graph):
-        return load(source, options, progress)
+        if warn is None:
+            return load(source, options, progress)
+        found = audit.inspect(source, options, progress)
+        for finding in (finding for finding in found.findings if finding.level == "warning"):
+            warn(finding.text)
+        return found.graph
     if options.model_fields_set:
         raise UserError("This graph is used as it is. Give the original source to read or split it anew.")
     if isinstance(source, Graph):
         return source
     workspace = Workspace(Path(str(source)))
-    is_out = workspace.store.folder.resolve() == Path(out).expanduser().resolve()
+    is_out = workspace.store.folder.resolve() == user_path(out).resolve()
     return workspace.graph if is_out else _with_changes(workspace)
 
 
@@ -68,7 +84,7 @@ def build(
     """
     from kgcore.training.hardware import pick_device
 
-    store = Store(Path(out).expanduser())
+    store = Store(user_path(out))
     device = pick_device(request.device)
     if store.folder.resolve() == DEMO_FOLDER and not request.compact:
         raise UserError("The shipped demo is read-only. Give --out another folder.")

@@ -23,6 +23,8 @@ def inspect(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     columns: o.Columns = None,
+    language: o.Language = None,
+    ids_per_type: o.IdsPerType = None,
     target: o.Target = None,
     cold_start: o.ColdStart = None,
     holdout: o.Holdout = None,
@@ -75,6 +77,8 @@ def build(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     columns: o.Columns = None,
+    language: o.Language = None,
+    ids_per_type: o.IdsPerType = None,
     target: o.Target = None,
     cold_start: o.ColdStart = None,
     holdout: o.Holdout = None,
@@ -112,12 +116,14 @@ def build(
         if not leads:
             return
         with progress_bar() as progress:
-            graph = building.graph_of(source, out, reading, progress)
+            warnings: list[str] = []
+            graph = building.graph_of(source, out, reading, progress, warn=warnings.append)
             brought = None
             if vectors is not None and model is not None:
                 graph, brought = imported.aligned(graph, model, imported.Vectors.read(vectors))
-            for note in graph.notes:
-                tell(note)
+            notes = [note for note in graph.notes if not any(warning.startswith(note) for warning in warnings)]
+            for line in (*(f"Warning: {warning}" for warning in warnings), *notes):
+                tell(line)
             announce = partial(_tell_estimate, graph, pick_device(device), brought is None)
             built = building.build(graph, out, request, progress, brought, announce)
     _show_result(out, built)

@@ -27,6 +27,8 @@ def add(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     columns: o.Columns = None,
+    language: o.Language = None,
+    ids_per_type: o.IdsPerType = None,
     device: o.Device = "cpu",
 ) -> None:
     """Add facts, and entities' text, to the final view. New entities and relations are welcome."""
@@ -49,6 +51,8 @@ def remove(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     columns: o.Columns = None,
+    language: o.Language = None,
+    ids_per_type: o.IdsPerType = None,
     device: o.Device = "cpu",
 ) -> None:
     """Remove facts from the final view."""

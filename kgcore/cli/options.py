@@ -33,6 +33,8 @@ Candidates = Annotated[Path | None, Option(help="Allow only the candidates in th
 Separator = Annotated[str | None, Option(help="A character, or tab, comma, semicolon, pipe or space.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")]
 Encoding = Annotated[str | None, Option(help="Of text files, such as cp1252.")]
+Language = Annotated[str | None, Option(help="Of the labels to take from RDF or KGTK, such as de. en by default.")]
+IdsPerType = Annotated[bool | None, Option(help="Whether one id under two types is two entities.")]
 Sheet = Annotated[str | None, Option(help="Of a workbook.")]
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="By name, or by number from 1.")]
 Target = Annotated[str | None, Option(help="The relation that splitting, stopping, tuning and metrics follow.")]

@@ -4,6 +4,8 @@ import os
 import shlex
 from pathlib import Path
 
+from kgcore.files import user_path
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 INSTALLED = (_PACKAGE / "_app").is_dir()
 APP_FOLDER = _PACKAGE / "_app" if INSTALLED else _PACKAGE.parent
@@ -24,7 +26,7 @@ def locate(workspace: str | Path) -> Path:
     """The name "demo" is the shipped demo. Any other is a folder, or else a workspace that the app made."""
     if workspace == DEMO:
         return DEMO_FOLDER
-    folder = Path(workspace).expanduser()
+    folder = user_path(workspace)
     return home() / folder if not folder.exists() and (home() / folder / "manifest.json").exists() else folder
 
 
