@@ -114,7 +114,9 @@ class Job:
 
     def resume_without(self, signals: list[str]) -> None:
         request = self.request()
-        self.save(replace(request, signals=[name for name in request.signals or () if name not in signals]))
+        kept = [name for name in request.signals or () if name not in signals]
+        settings = {key: value for key, value in request.settings.items() if key.partition(".")[0] not in signals}
+        self.save(replace(request, signals=kept, settings=settings, without=signals))
         self.resume()
 
     def cancel(self) -> None:

@@ -165,7 +165,7 @@ def _signal_settings(
         names = set(default_signals(recipe, function))
     removing = request.signals is not None and not request.signals and request.overwrite
     if earlier and not removing:
-        names |= earlier.signals().keys()
+        names |= earlier.signals().keys() - (set(request.without) - earlier.entry.signals.keys())
     if unknown := names - SIGNALS.keys():
         raise UserError(f"There is no signal called {min(unknown)!r}. Choose from: {', '.join(SIGNALS)}, or none.")
     if idle := [name for name in SIGNALS if overrides[name] and name not in names]:

@@ -24,6 +24,8 @@ class Request:
     recipe: Recipe | None = None
     signals: Sequence[str] | None = None
     """To add to those that the model has. An empty list, with `overwrite`, removes them."""
+    without: Sequence[str] = ()
+    """Signals that an unfinished build had still to fit, and that it is to give up."""
     seed: Seed | None = None
     """Of training. The split has its own."""
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -7,7 +7,6 @@ from filelock import FileLock
 from kgcore.building import jobs
 from kgcore.building.jobs import jobs_of, start_job
 from kgcore.building.request import Request
-from kgcore.signals.signal import Unavailable
 from kgcore.storage.store import Store
 
 
@@ -53,13 +52,15 @@ def test_each_request_keeps_its_own_job_and_waits_for_its_turn(graph, tmp_path, 
     assert jobs_of(tmp_path) == [second]
 
 
-def test_a_job_whose_encoder_cannot_be_had_can_finish_without_text(graph, tmp_path, spawn, monkeypatch):
-    monkeypatch.setattr(jobs, "build", Mock(side_effect=Unavailable("The encoder could not be loaded.")))
-    job = start_job(tmp_path, graph, Request(signals=["prototypes", "text"]))
+def test_a_job_whose_encoder_cannot_be_had_can_finish_without_text(graph, request_for, tmp_path, spawn):
+    settings = {"epochs": 1, "text.encoder": str(tmp_path)}
+    job = start_job(tmp_path / "new", graph, request_for(["text"], settings, final=False))
     job.run()
     assert (job.status().state, job.status().can_skip) == ("failed", ["text"])
     job.resume_without(job.status().can_skip)
-    assert (job.status().state, job.request().signals) == ("starting", ["prototypes"])
+    job.run()
+    entry = Store(job.workspace).manifest().models["complex"]
+    assert (job.status().state, entry.signals, entry.lacks()) == ("done", {}, [])
 
 
 @pytest.mark.parametrize(
