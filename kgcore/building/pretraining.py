@@ -134,8 +134,8 @@ def _connected_part(facts: Ints, size: int, seed: int) -> Ints:
 
 def _chosen(labels: Labels, positions: Ints, with_text: bool) -> Labels:
     columns = labels.ids, labels.names, labels.descriptions, labels.types
-    ids, *text = ([column[position] for position in positions.tolist()] for column in columns)
-    return Labels(ids, *text) if with_text else Labels.bare(ids)
+    ids, names, descriptions, types = ([column[position] for position in positions.tolist()] for column in columns)
+    return Labels(ids, names, descriptions, types) if with_text else Labels.bare(ids)
 
 
 def _joined(parts: list[Examples]) -> Examples:
