@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -31,6 +31,7 @@ from kgcore.storage.store import Store
 REPORT_SECONDS = 0.3
 START_SECONDS = 30
 REQUEST = TypeAdapter(Request)
+JOB_FILES = ("request.json", "status.json", "cancel", "log.txt")
 # Windows's own values, which `subprocess` names only there.
 CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW = 0x200, 0x8000000
 
@@ -83,8 +84,11 @@ def jobs_of(workspace: Path) -> list["Job"]:
 
 @dataclass(frozen=True)
 class Job:
+    """A build. Another kind of job has its own `work`, and a module that runs it."""
+
     workspace: Path
     folder: Path
+    files: ClassVar[tuple[str, ...]] = JOB_FILES
 
     def request(self) -> Request:
         try:
@@ -102,9 +106,10 @@ class Job:
         self._report(Status(state="starting"))
         # The child finds this copy of kgcore, whether or not it is installed.
         path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+        module = type(self).__module__
         with (self.folder / "log.txt").open("wb") as log:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(self.workspace.resolve()), str(self.folder.resolve())],
+                [sys.executable, "-P", "-m", module, str(self.workspace.resolve()), str(self.folder.resolve())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -126,7 +131,7 @@ class Job:
     def discard(self) -> None:
         """Forget a request that is not running. What it has built stays in the workspace."""
         if not self.status().active:
-            for name in ("request.json", "status.json", "cancel", "log.txt"):
+            for name in self.files:
                 (self.folder / name).unlink(missing_ok=True)
 
     def status(self) -> Status:
@@ -161,17 +166,24 @@ class Job:
             try:
                 self._report(status)
                 with self._turn(progress):
-                    store = Store(self.workspace)
-                    build(open_graph(store, store.manifest().graph), self.workspace, self.request(), progress)
+                    self.work(progress)
                 status.state = "done"
             except _Cancelled:
                 status.state = "cancelled"
             except Unavailable as error:
                 status.state, status.message = "failed", str(error)
-                status.can_skip = [name for name in self.request().signals or () if SIGNALS[name].reads_descriptions]
+                status.can_skip = self.skippable()
             except UserError as error:
                 status.state, status.message = "failed", str(error)
             self._report(status)
+
+    def work(self, progress: Progress) -> None:
+        store = Store(self.workspace)
+        build(open_graph(store, store.manifest().graph), self.workspace, self.request(), progress)
+
+    def skippable(self) -> list[str]:
+        """The signals that need an encoder."""
+        return [name for name in self.request().signals or () if SIGNALS[name].reads_descriptions]
 
     @contextmanager
     def _turn(self, progress: Progress) -> Iterator[None]:

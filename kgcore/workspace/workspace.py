@@ -34,15 +34,17 @@ class Workspace:
         """All the facts as they now stand, in train. Its ids begin with those of `graph`, the one that was measured."""
         return self.graph.merged if self.manifest.current is None else open_graph(self.store, self.manifest.current)
 
-    def drift(self) -> str:
+    @cached_property
+    def moved(self) -> str:
         """How far the graph has moved since it was measured, if it has."""
         if self.manifest.current is None:
             return ""
-        moved = Difference(self.graph.merged, self.current)
-        return (
-            f"Since these figures were measured, {moved.share:.1%} of the facts have changed: {moved}. "
-            f"Measure again with: kgcore retrain {spelled(self.store.folder)}"
-        )
+        difference = Difference(self.graph.merged, self.current)
+        return f"Since these figures were measured, {difference.share:.1%} of the facts have changed: {difference}."
+
+    def drift(self) -> str:
+        """`moved`, with the command that measures again."""
+        return self.moved and f"{self.moved} Measure again with: kgcore retrain {spelled(self.store.folder)}"
 
     def accepted(self) -> Change:
         """The suggestions that a review accepted."""
