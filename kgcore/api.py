@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, InstanceOf, NonNegativeInt, PositiveInt, ValidationError, validate_call
 
-from kgcore.analysis import answers, asking, discovery, exports, reports
+from kgcore.analysis import answers, asking, discovery, exports, reports, reviewing
 from kgcore.analysis.support import support
 from kgcore.building import build as building
 from kgcore.building import changing, imported
@@ -222,8 +222,10 @@ class Lab:
         return table
 
     @_checked
-    def review(self, head: Name, relation: Name, tail: Name, decision: Decision | None) -> None:
-        """Record a fact as "accepted" or "rejected", or with None take the decision back."""
+    def review(
+        self, head: Name, relation: Name, tail: Name, decision: Decision | None, note: str | None = None
+    ) -> None:
+        """Record a fact as "accepted" or "rejected", or with None take that back. A `note` replaces its earlier one."""
         entities = self.workspace.current.entities
         relations = self.workspace.current.relations
         fact = (
@@ -231,7 +233,12 @@ class Lab:
             relations.ids[resolve(relations, relation, "relation")],
             entities.ids[resolve(entities, tail)],
         )
-        self.workspace.reviews.decide(fact, decision)
+        self.workspace.reviews.decide(fact, decision, note)
+
+    @_checked
+    def import_reviews(self, source: Place | pd.DataFrame, encoding: str | None = None) -> str:
+        """Keep the decisions and notes of a table such as `discover` gives, and say how many there were."""
+        return reviewing.import_reviews(self.workspace, source, encoding)
 
     @_checked
     def save_preset(self, name: str, weights: Mapping[str, float], overwrite: bool = False) -> None:

@@ -28,6 +28,8 @@ class Suggestion:
     relation: int
     """Directed."""
     candidate: int
+    score: float
+    """As Predict gives it. It compares the candidates of one query."""
     strength: float
     """What suggestions are ordered by: the log-odds if there are any, else the score's log-share of its query."""
     probability: float | None
@@ -126,7 +128,7 @@ def _suggest(
         else:
             strengths = odds.of(prediction.scores[best])
             probabilities = sigmoid(strengths).tolist()
-        found = zip(best.tolist(), strengths.tolist(), probabilities, strict=True)
+        found = zip(best.tolist(), prediction.scores[best].tolist(), strengths.tolist(), probabilities, strict=True)
         return [Suggestion(query.entity, query.relation, *each) for each in found]
 
     lists = view.reranker.each(

@@ -40,10 +40,16 @@ def suggestions(workspace: Workspace, config: RankingConfig, found: Sequence[Sug
     rows = np.array([(each.entity, each.relation, each.candidate) for each in found], np.int64).reshape(-1, 3)
     table = reports.facts(view.graph, rows)
     table.insert(3, "probability", np.array([each.probability for each in found], float))
-    table.insert(4, "reason", list(map(reason, found)))
-    decided = workspace.reviews.all()
+    table.insert(4, "score", np.array([each.score for each in found], float))
+    table.insert(5, "reason", list(map(reason, found)))
+    saved = workspace.reviews.read()
     facts = zip(table["head id"], table["relation id"], table["tail id"], strict=True)
-    return table.assign(decision=[decided.get(fact, "") for fact in facts], view=view.view_name)
+    reviewed = [saved.get(fact) for fact in facts]
+    return table.assign(
+        decision=[(review and review.decision) or "" for review in reviewed],
+        note=[review.note if review else "" for review in reviewed],
+        view=view.view_name,
+    )
 
 
 def split_facts(graph: Graph) -> pd.DataFrame:
@@ -81,12 +87,15 @@ def reviews(workspace: Workspace) -> pd.DataFrame:
     rows = [
         [
             *(of.names[of.position[id_]] if id_ in of.position else id_ for of, id_ in zip(labels, fact, strict=True)),
-            decision,
+            review.decision or "",
             *fact,
+            review.note,
         ]
-        for fact, decision in workspace.reviews.all().items()
+        for fact, review in workspace.reviews.read().items()
     ]
-    return pd.DataFrame(rows, columns=["head", "relation", "tail", "decision", "head id", "relation id", "tail id"])
+    return pd.DataFrame(
+        rows, columns=["head", "relation", "tail", "decision", "head id", "relation id", "tail id", "note"]
+    )
 
 
 def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFrame:

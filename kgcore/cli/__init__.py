@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from kgcore.cli import app, build, change, query
+from kgcore.cli import app, build, change, notes, query
 from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
 
@@ -20,7 +20,7 @@ program = typer.Typer(
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(build.inspect, build.build, query.predict, query.evaluate, app.app),
     *(change.add, change.remove, change.undo, change.changes),
-    *(query.explain, query.discover, query.review, query.presets, query.export, build.retrain, build.reproduce),
+    *(query.explain, query.discover, notes.review, notes.presets, query.export, build.retrain, build.reproduce),
 )
 for command in COMMANDS:
     program.command(cls=StrictCommand)(command)

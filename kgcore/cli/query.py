@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -28,7 +28,7 @@ Without = Annotated[list[str] | None, Option("--without", metavar="FILE", help="
 Part = Annotated[str, Option(help="An id or a name.")]
 
 
-def _opened(
+def open_ranking(
     workspace: str,
     *,
     model: str | None,
@@ -107,7 +107,7 @@ def predict(
 
     if (relation is None) if queries is None else ({head, relation, tail, answer} != {None}):
         raise UserError("Give --relation with --head or --tail, or else a file of --queries alone.")
-    _, config = _opened(
+    _, config = open_ranking(
         workspace,
         model=model,
         preset=preset,
@@ -178,7 +178,7 @@ def evaluate(
     from kgcore.cli.metrics import show_metrics
     from kgcore.cli.terminal import show_json, tell
 
-    opened, config = _opened(
+    opened, config = open_ranking(
         workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates, device=device
     )
     results = config.results(split)
@@ -214,7 +214,7 @@ def explain(
     from kgcore.analysis import answers, asking
     from kgcore.cli.terminal import show, show_json, show_table
 
-    _, config = _opened(workspace, model=model, preset=preset, weight=weight, assuming=assuming, without=without)
+    _, config = open_ranking(workspace, model=model, preset=preset, weight=weight, assuming=assuming, without=without)
     query, candidate = asking.triple_query(config.graph, (head, relation, tail), asked)
     if rests_on:
         return _show_support(config, query, candidate, json)
@@ -259,7 +259,9 @@ def discover(
     from kgcore.analysis import asking, discovery, exports
     from kgcore.cli.terminal import progress_bar, tell
 
-    opened, config = _opened(workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates)
+    opened, config = open_ranking(
+        workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates
+    )
     scope = asking.scope(config.graph, entity, relation)
     with progress_bar() as progress:
         found = discovery.discover(
@@ -276,44 +278,6 @@ def discover(
         tell(line)
     table = exports.suggestions(opened, config, found.suggestions)
     _deliver(table[[*table.columns.drop("reason"), "reason"]], "suggestions", out=out, overwrite=overwrite, json=json)
-
-
-def review(
-    workspace: o.Where,
-    decision: Annotated[str, Argument(help="accepted, rejected or undecided.")],
-    head: Part,
-    relation: Part,
-    tail: Part,
-) -> None:
-    """Keep a decision on a suggested fact. `export WORKSPACE reviews` lists them."""
-    from kgcore import api
-
-    api.open(workspace).review(head, relation, tail, None if decision == "undecided" else cast(Any, decision))
-
-
-def presets(
-    workspace: o.Where,
-    save: Annotated[str | None, Option(help="Save the chosen weights under this name.")] = None,
-    file: Annotated[Path | None, Option(help="With --save: take the weights from this exported JSON file.")] = None,
-    model: o.Model = None,
-    preset: o.Preset = None,
-    weight: o.Weight = None,
-    overwrite: o.Overwrite = False,
-) -> None:
-    """Print the saved presets as JSON, or save one."""
-    from kgcore.cli.terminal import show_json
-    from kgcore.rerank.weights import Weights
-
-    if save is None and (file or preset or weight or model or overwrite):
-        raise UserError("These options choose weights to save. Name the preset with --save.")
-    if file is not None and (preset or weight):
-        raise UserError("Give the weights in a --file, or with --preset and --weight, but not both.")
-    if file is not None and not file.is_file():
-        raise UserError(f"There is no file {file}.")
-    opened, config = _opened(workspace, model=model, preset=preset, weight=weight)
-    if save is None:
-        return show_json({name: weights.model_dump() for name, weights in opened.presets.all().items()})
-    opened.presets.save(save, config.weights if file is None else Weights.read(file.read_bytes()), overwrite)
 
 
 def export(

@@ -1,14 +1,15 @@
 """What people add to a workspace: presets and review decisions. Both go by ids, and so outlive any retraining."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, TypedDict, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from kgcore.data.change import Fact
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 from kgcore.rerank.weights import Weights
@@ -26,7 +27,15 @@ class Review(BaseModel):
     head: str
     relation: str
     tail: str
-    decision: Decision
+    decision: Decision | None = None
+    note: str = ""
+
+
+class ReviewEdit(TypedDict, total=False):
+    """What is left out stays as it is. None takes a decision back."""
+
+    decision: Decision | None
+    note: str
 
 
 @dataclass(frozen=True)
@@ -97,11 +106,28 @@ class Reviews:
     def __init__(self, folder: Path) -> None:
         self._file = JsonFile(folder / "reviews.json", TypeAdapter(list[Review]), b"[]")
 
-    def all(self) -> dict[tuple[str, str, str], Decision]:
-        return {(review.head, review.relation, review.tail): review.decision for review in self._file.read()}
+    def read(self) -> dict[Fact, Review]:
+        """The latest last. One may be a note alone."""
+        return _by_fact(self._file.read())
 
-    def decide(self, fact: tuple[str, str, str], decision: Decision | None) -> None:
-        """None takes a decision back."""
-        head, relation, tail = fact
-        new = [] if decision is None else [Review(head=head, relation=relation, tail=tail, decision=decision)]
-        self._file.change(lambda old: [each for each in old if (each.head, each.relation, each.tail) != fact] + new)
+    def all(self) -> dict[Fact, Decision]:
+        return {fact: review.decision for fact, review in self.read().items() if review.decision}
+
+    def decide(self, fact: Fact, decision: Decision | None, note: str | None = None) -> None:
+        """None takes a decision back. Without a `note`, the one that the fact has stays."""
+        self.edit({fact: {"decision": decision} if note is None else {"decision": decision, "note": note}})
+
+    def edit(self, edits: Mapping[Fact, ReviewEdit]) -> None:
+        def edited(old: list[Review]) -> list[Review]:
+            reviews = _by_fact(old)
+            for fact, edit in edits.items():
+                head, relation, tail = fact
+                review = reviews.pop(fact, Review(head=head, relation=relation, tail=tail))
+                reviews[fact] = review.model_copy(update=edit)
+            return [review for review in reviews.values() if review.decision or review.note]
+
+        self._file.change(edited)
+
+
+def _by_fact(reviews: list[Review]) -> dict[Fact, Review]:
+    return {(review.head, review.relation, review.tail): review for review in reviews}
