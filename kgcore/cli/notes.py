@@ -45,6 +45,7 @@ def presets(
     """Print the saved presets as JSON, or save one."""
     from kgcore.cli.terminal import show_json
     from kgcore.rerank.weights import Weights
+    from kgcore.storage.notes import check_relations
 
     if save is None and (file or preset or weight or model or overwrite):
         raise UserError("These options choose weights to save. Name the preset with --save.")
@@ -55,4 +56,8 @@ def presets(
     opened, config = open_ranking(workspace, model=model, preset=preset, weight=weight)
     if save is None:
         return show_json({name: weights.model_dump() for name, weights in opened.presets.all().items()})
-    opened.presets.save(save, config.weights if file is None else Weights.read(file.read_bytes()), overwrite)
+    weights = config.weights
+    if file is not None:
+        weights = Weights.read(file.read_bytes())
+        check_relations(weights, config.view.graph.relations.position)
+    opened.presets.save(save, weights, overwrite)

@@ -54,6 +54,15 @@ def test_a_built_in_name_and_another_graphs_weights_are_refused(open_app, copy):
     assert presets.all() == {}
 
 
+def test_the_command_line_refuses_the_same_presets(command, copy, tmp_path):
+    (tmp_path / "other.json").write_text(json.dumps({"relations": {"_hypernym": {"beta": 0.3}}}))
+    code, _, error = command("presets", copy, "--save", "mine", "--file", tmp_path / "other.json")
+    assert code and "_hypernym" in error
+    code, _, error = command("presets", copy, "--save", "base")
+    assert code and "built-in" in error
+    assert Workspace(copy).presets.all() == {}
+
+
 def test_damaged_notes_leave_the_pages_working_and_the_files_alone(open_app, copy):
     for name in ("presets.json", "reviews.json"):
         (copy / name).write_text("{")

@@ -9,7 +9,7 @@ from kgcore.data.graph import Graph, Ints
 from kgcore.errors import UserError
 
 # Each has two steps, forwards and backwards, numbered after the graph's directed relations.
-TEXT_LINKS = ("description first names", "description names", "name contains", "name starts like")
+TEXT_LINKS = ("first mentions", "mentions", "name contains", "name starts like")
 
 
 class Adjacency(NamedTuple):

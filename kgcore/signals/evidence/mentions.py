@@ -23,7 +23,7 @@ OFTEN, HARDLY_EVER = 30, 0.01
 Words = tuple[str, ...]
 
 
-def _words(text: str) -> Words:
+def stemmed_words(text: str) -> Words:
     return tuple(word.removesuffix("s") if len(word) > 3 else word for word in WORD.findall(text.casefold()))
 
 
@@ -31,7 +31,7 @@ class _Names:
     """Who bears each name, best linked first, and what the descriptions say of them."""
 
     def __init__(self, graph: Graph) -> None:
-        self.names = [_words(name) for name in graph.entities.names]
+        self.names = [stemmed_words(name) for name in graph.entities.names]
         self.bearers: dict[Words, list[int]] = {}
         self.stems: dict[str, list[int]] = {}
         self.openings: set[Words] = set()
@@ -60,7 +60,7 @@ class _Names:
         return [name for name in dict.fromkeys(found) if name != own]
 
     def _in_description(self, entity: int, text: str) -> list[Words]:
-        return self._named(_words(text)[:DESCRIPTION_WORDS], self.names[entity])
+        return self._named(stemmed_words(text)[:DESCRIPTION_WORDS], self.names[entity])
 
     def _family(self, entity: int) -> list[int]:
         name = self.names[entity]
@@ -82,7 +82,7 @@ class _Names:
         labels = difference.after.entities
         new = difference.new_entities.tolist()
         after = copy(self)
-        after.names = self.names + [_words(labels.names[entity]) for entity in new]
+        after.names = self.names + [stemmed_words(labels.names[entity]) for entity in new]
         after.described = self.described + [[]] * len(new)
         after.bearers = dict(self.bearers)
         after.stems = dict(self.stems)

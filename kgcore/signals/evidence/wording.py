@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kgcore.data.graph import Labels
 from kgcore.data.languages import WORD
 from kgcore.signals.evidence.adjacency import TEXT_LINKS
-from kgcore.signals.evidence.mentions import IN_NAME, SAME_START, _words
+from kgcore.signals.evidence.mentions import IN_NAME, SAME_START, stemmed_words
 from kgcore.signals.explanation import Edge
 
 # Words that are quoted on either side of a mention.
@@ -39,8 +39,8 @@ def percent(hits: int, total: int) -> str:
 def quotation(text: str, name: str) -> tuple[Phrase, bool]:
     """The words around the first mention of `name`, and whether they open the text."""
     words = list(WORD.finditer(text))
-    stems = [_words(word[0]) for word in words]
-    sought = [(stem,) for stem in _words(name)]
+    stems = [stemmed_words(word[0]) for word in words]
+    sought = [(stem,) for stem in stemmed_words(name)]
     first = next((start for start in range(len(words)) if stems[start : start + len(sought)] == sought), None)
     if first is None or not sought:
         return Phrase("“") + marked(name) + "”", False
