@@ -40,6 +40,11 @@ def missing(model: Model, only: Collection[str] | None = None) -> dict[str, Sign
     return {what: signal for signal in signals if (what := signal.missing_download())}
 
 
+def named_in(model: Model, message: str) -> list[str]:
+    """The signals whose download a message asks for. One that is needed only elsewhere is not offered beside it."""
+    return [name for name in model.reranker.signals if any(what in message for what in missing(model, [name]))]
+
+
 def _start(what: str, signal: Signal) -> None:
     download = Download(signal)
     _downloads()[what] = download
@@ -53,7 +58,7 @@ def _follow(what: str) -> None:
     say(f"Downloading {what}. The page goes on without it, and updates when it has come.", "quiet")
 
 
-def offer_downloads(model: Model, only: Collection[str] | None = None) -> None:
+def offer_downloads(model: Model, only: Collection[str]) -> None:
     if server.read_only():
         return
     for what, signal in missing(model, only).items():

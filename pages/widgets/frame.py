@@ -16,7 +16,7 @@ from pages.session.link import arrive, write_link
 from pages.session.state import QueryChoice, Session, current, switch_workspace
 from pages.widgets.components import WEB
 from pages.widgets.controls import bound
-from pages.widgets.downloads import offer_downloads
+from pages.widgets.downloads import named_in, offer_downloads
 from pages.widgets.layout import row, wide
 from pages.widgets.text import say, shortened
 
@@ -48,7 +48,8 @@ def run(page: Any) -> None:
 def _tell(error: UserError, style: Literal["info", "error"]) -> None:
     say(str(error), style)
     if isinstance(error, Unavailable):
-        offer_downloads(current().model)
+        model = current().model
+        offer_downloads(model, named_in(model, str(error)))
 
 
 @contextmanager

@@ -112,7 +112,13 @@ def test_the_calibration_tab_shows_the_recorded_error_and_says_that_it_is_record
 
 def test_evaluate_offers_the_download_that_its_figures_need(open_app):
     visitor = open_app("evaluate", tab="Signals", types="person")
-    assert "needs the encoder" in visitor.text and "Download it" in visitor.buttons
+    assert "needs the encoder" in visitor.text and visitor.buttons.count("Download it") == 1
+
+
+def test_discover_offers_only_a_download_that_its_search_lacked(open_app):
+    visitor = open_app("discover", discover="entity")
+    assert "needs the encoder" in visitor.text and visitor.buttons.count("Download it") == 1
+    assert "Download it" not in visitor.set("selectbox", "Weights", "Weights: evidence alone").buttons
 
 
 def test_the_breakdown_says_when_its_chart_leaves_groups_out(open_app, built, monkeypatch):

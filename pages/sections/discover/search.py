@@ -85,5 +85,5 @@ def search(session: Session, scope: Scope) -> list[discovery.Suggestion]:
     if any(each.probability is not None for each in found.suggestions):
         remarks.append(f"Probability: {MEANING}")
     say(" ".join([*remarks, *found.remarks]), "quiet")
-    downloads.offer_downloads(model, session.weights.signals())
+    downloads.offer_downloads(model, downloads.named_in(model, " ".join(found.remarks)))
     return found.suggestions

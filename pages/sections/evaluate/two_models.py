@@ -49,4 +49,4 @@ def two_models(evaluation: Evaluation) -> None:
         with column:
             _ranking(session, model, ranked)
     if lacking := [model for model, ranked in rankings.items() if ranked.prediction.scored.missing]:
-        offer_downloads(lacking[0])
+        offer_downloads(lacking[0], rankings[lacking[0]].prediction.scored.missing)
