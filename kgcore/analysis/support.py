@@ -1,5 +1,6 @@
 """What a prediction rests on: a few facts without which its candidate loses first place."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,18 +46,28 @@ class _Trial:
 
 
 def support(config: RankingConfig, query: tuple[int, int], candidate: int, progress: Progress = silent) -> Support:
+    def without(removed: tuple[Fact, ...]) -> Prediction:
+        view = WhatIf(config.view, Change(removed=removed)) if removed else config.view
+        scored = view.score_query(*query, allowed=config.allowed, only=config.weights.signals() | view.quick_signals)
+        return view.predict(scored, config.weights)
+
+    return support_of(without, candidate, progress)
+
+
+def support_of(
+    without: Callable[[tuple[Fact, ...]], Prediction], candidate: int, progress: Progress = silent
+) -> Support:
     """Facts that the reasons cite are taken away one by one, the most telling first, then put back if they can be."""
+    whole = without(())
+    known = whole.unranked
 
     def trial(removed: tuple[Fact, ...]) -> _Trial:
         progress(Step("Removing facts", len(removed), MOST_REMOVED))
-        view = WhatIf(config.view, Change(removed=removed)) if removed else config.view
-        scored = view.score_query(*query, allowed=config.allowed, only=config.weights.signals() | view.quick_signals)
-        prediction = view.predict(scored, config.weights)
+        prediction = without(removed) if removed else whole
         # An answer that was taken away does not count as a rival.
         rivals = np.delete(prediction.scores, [candidate, *known.tolist()])
         return _Trial(removed, prediction, float(prediction.scores[candidate] - rivals.max(initial=-np.inf)))
 
-    known = config.view.reranker.base.train.answers(*query)
     best = trial(())
     if candidate in known or best.lead < 0:
         raise UserError("Only the candidate in first place has a first place to lose.")
@@ -67,7 +78,7 @@ def support(config: RankingConfig, query: tuple[int, int], candidate: int, progr
         best = fewer if fewer.lead < 0 else best
     scores = best.prediction.scores.copy()
     scores[known] = -np.inf
-    names = config.view.graph.entities.names
+    names = best.prediction.base.graph.entities.names
     return Support(best.removed, best.lead < 0, rank(scores, candidate, known), names[int(scores.argmax())])
 
 
