@@ -2,22 +2,29 @@
 
 import streamlit as st
 
-from pages.sections.predict import comparison, controls, details, ranking
+from pages.sections.predict import comparison, controls, details, ranking, resting, supposing
 from pages.session import server
 from pages.session.state import current
 from pages.widgets import querying
+from pages.widgets.ranked import predict, without_what_if
 
 session = current()
-query = querying.opening_query(session)
+query = querying.current_query(session)
 
 controls.query_heading(session, query)
-querying.query_bar(session, query)
+controls.query_row(session, query)
 toolbar = controls.toolbar(session)
 with st.container():
-    ranked = querying.predict(session, query)
-    ranked.say_what_is_missing(session.model)
+    supposing.panel(session, query)
+with st.container():
+    ranked = predict(session, query)
+    before = without_what_if(session, ranked)
+    ranked.say_what_is_missing(session)
+    ranking.say_what_changed(ranked, before, toolbar)
 controls.caption(session, toolbar, ranked.prediction)
-ranking.ranking_board(session, query, ranked, toolbar)
-details.details(session, ranked.prediction, toolbar.show_answer)
+ranking.ranking_board(session, ranked, before, toolbar)
+with st.container():
+    resting.finding(session, ranked)
+details.details(session, ranked.prediction, before, toolbar.show_answer)
 comparison.comparison(session, ranked.prediction)
 server.warm_up(session.model)

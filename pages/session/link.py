@@ -2,22 +2,30 @@
 
 from collections.abc import Mapping
 from typing import cast
+from urllib.parse import quote_plus
 
 import streamlit as st
 
 from kgcore.data.graph import Side
 from kgcore.errors import UserError
 from kgcore.rerank.weights import ZERO, Weights
+from pages.session import what_if
 from pages.session.server import workspaces
 from pages.session.state import QueryChoice, Session, current
 from pages.session.weights import WeightChoice
 
 QUERY_KEYS = ("entity", "relation", "side", "answer")
 PIN_KEYS = ("pin1", "pin2")
-SESSION_KEYS = ("workspace", "model", "preset", "weights", "example", "open", "types", "listed", *QUERY_KEYS, *PIN_KEYS)
+RANKING_KEYS = ("model", "preset", "weights", "types", "listed", "what_if")
+SESSION_KEYS = ("workspace", "example", "open", *RANKING_KEYS, *QUERY_KEYS, *PIN_KEYS)
 # Servers and proxies refuse very long addresses.
 LONGEST_LIST = 2000
+LONGEST_WHAT_IF = 4000
 LEFT_OUT = "…"
+
+
+def what_if_fits(session: Session) -> bool:
+    return len(quote_plus(what_if.to_text(session.what_if))) <= LONGEST_WHAT_IF
 
 
 def to_link(session: Session) -> dict[str, str]:
@@ -30,6 +38,8 @@ def to_link(session: Session) -> dict[str, str]:
         parts["weights"] = session.choice.edits.model_dump_json(exclude_defaults=True)
     parts["types"] = "\n".join(session.types)
     parts["listed"] = session.listed if len(session.listed) <= LONGEST_LIST else LEFT_OUT
+    if session.what_if:
+        parts["what_if"] = what_if.to_text(session.what_if) if what_if_fits(session) else LEFT_OUT
     return {key: value for key, value in (parts | session.options).items() if value}
 
 
@@ -46,9 +56,9 @@ def from_link(link: Mapping[str, str], earlier: Session | None = None) -> Sessio
     )
     if earlier is None or earlier.workspace_name != session.workspace_name:
         earlier = Session(session.workspace_name)
-    session.descriptions = earlier.descriptions
     session.other_choices = earlier.other_choices
     _read_list(session, link.get("listed", ""), earlier.listed)
+    _read_what_if(session, link.get("what_if", "{}"), earlier)
     _read_query(session, link)
     _read_weights(session, link)
     return session
@@ -58,6 +68,18 @@ def _read_list(session: Session, linked: str, earlier: str) -> None:
     session.listed = earlier if linked == LEFT_OUT else linked
     if linked == LEFT_OUT and not earlier:
         session.problems.append("The list of candidates was too long for a link, so it is not applied.")
+
+
+def _read_what_if(session: Session, linked: str, earlier: Session) -> None:
+    if linked == LEFT_OUT and not what_if_fits(earlier):
+        session.what_if = earlier.what_if
+    elif linked == LEFT_OUT or len(linked) > LONGEST_WHAT_IF:
+        session.problems.append("The what-if was too long for a link, so it is not applied.")
+    else:
+        try:
+            session.what_if = what_if.from_text(linked)
+        except UserError as error:
+            session.problems.append(f"The link's what-if is not applied. {error}")
 
 
 def _read_query(session: Session, link: Mapping[str, str]) -> None:

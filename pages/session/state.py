@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import streamlit as st
 
+from kgcore.data.change import Change, Fact, applied
 from kgcore.data.graph import Graph, Mask, Side
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
@@ -13,6 +14,7 @@ from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import WEIGHTS
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
+from pages.session import what_if
 from pages.session.server import open_workspace, workspaces
 from pages.session.weights import WeightChoice, equivalent, slider_edits
 
@@ -65,12 +67,15 @@ class Session:
     """The weights that the visitor left with each other model."""
     types: tuple[str, ...] = ()
     listed: str = ""
-    descriptions: dict[str, str] = field(default_factory=dict)
+    what_if: Change = field(default_factory=Change)
+    picked_facts: list[Fact] = field(default_factory=list)
+    """For an entity that is still being described."""
     options: dict[str, str] = field(default_factory=dict)
     """The pages' own controls that are not at their defaults."""
     problems: list[str] = field(default_factory=list)
     """To be shown once."""
     _opened: Workspace | None = None
+    _assumed: tuple[Graph, Change, Graph] | None = None
 
     @property
     def workspace(self) -> Workspace:
@@ -102,19 +107,44 @@ class Session:
             self.set_option(name, None)
 
     @property
-    def edited_descriptions(self) -> dict[int, str]:
-        position = self.graph.entities.position
-        return {position[id_]: text for id_, text in self.descriptions.items()}
+    def assumed_graph(self) -> Graph:
+        """`graph` under the what-if, whose entities come last."""
+        return self._graph_under(self.what_if)
+
+    def _graph_under(self, change: Change) -> Graph:
+        if not change:
+            return self.graph
+        if self._assumed is None or self._assumed[:2] != (self.graph, change):
+            what_if.check(change, self.graph)
+            self._assumed = self.graph, change, applied(self.graph, change).after
+        return self._assumed[2]
+
+    def suppose(self, change: Change) -> None:
+        """In place of the present what-if. A query about an entity that it no longer invents goes too."""
+        try:
+            graph = self._graph_under(change)
+        except UserError as error:
+            self.problems.append(str(error))
+            return
+        self.what_if = change
+        if self.query and self.query.absent(graph) is not None:
+            self.query = None
+
+    def assume(self, facts: Collection[Fact]) -> None:
+        self.suppose(what_if.assumed(self.what_if, facts))
+
+    def switch_off(self, facts: Collection[Fact]) -> None:
+        self.suppose(what_if.switched_off(self.what_if, facts))
 
     @property
     def restriction(self) -> Restriction | None:
+        """Over `graph`. It goes into caches that visitors share, so the what-if has no part in it."""
         if not self.types and not self.listed.strip():
             return None
         return restrict(self.graph.entities, self.types, self.listed)
 
     @property
     def allowed(self) -> Mask | None:
-        """Of the entities of `graph`."""
         return restriction.allowed if (restriction := self.restriction) else None
 
     def allowed_in(self, graph: Graph) -> Mask | None:
@@ -122,8 +152,11 @@ class Session:
         allowed = self.allowed
         if allowed is None:
             return None
+        if self.what_if.entities:
+            assumed = restrict(self.assumed_graph.entities, self.types, self.listed).allowed
+            allowed = np.append(allowed, assumed[len(allowed) :])
         measured = len(self.workspace.graph.entities)
-        position = self.graph.entities.position
+        position = self.assumed_graph.entities.position
         later = [id_ in position and allowed[position[id_]] for id_ in graph.entities.ids[measured:]]
         return np.append(allowed[:measured], np.array(later, bool))
 
@@ -206,7 +239,9 @@ class Session:
             self.problems.append(f'This server has no workspace called "{self.workspace_name}", so another is shown.')
             self.workspace_name = next(iter(workspaces()))
             self.query = None
+            self.what_if = what_if.NOTHING
         self._check_model()
+        self._check_what_if()
         self._check_entities()
 
     def _check_model(self) -> None:
@@ -219,15 +254,21 @@ class Session:
             self.problems.append(f'There is no preset called "{self.choice.preset}" here, so it is not applied.')
             self.choice = replace(self.choice, preset=None)
 
+    def _check_what_if(self) -> None:
+        try:
+            _ = self.assumed_graph
+        except UserError as error:
+            self.problems.append(f"The what-if is not applied. {error}")
+            self.what_if = what_if.NOTHING
+
     def _check_entities(self) -> None:
-        graph = self.graph
+        graph = self.assumed_graph
         if self.query and (absent := self.query.absent(graph)) is not None:
             self.problems.append(f'This graph has nothing with the id "{absent}", so another query is shown.')
             self.query = None
         present = graph.entities.position
         self.focus = self.focus if self.focus in present else None
         self.pins = [id_ for id_ in self.pins if id_ in present]
-        self.descriptions = {id_: text for id_, text in self.descriptions.items() if id_ in present}
         try:
             _ = self.restriction
         except UserError as error:

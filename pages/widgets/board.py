@@ -15,7 +15,7 @@ from kgcore.signals.scores import QueryScores
 from pages.widgets import colours
 from pages.widgets.components import BOARD
 from pages.widgets.query_map import query_map
-from pages.widgets.querying import is_ranked
+from pages.widgets.ranked import is_ranked
 from pages.widgets.sliders import Sliders
 from pages.widgets.text import shortened
 
@@ -44,8 +44,10 @@ class Display:
     show_map: bool = False
     probabilities: Mapping[int, float] | None = None
     """None leaves out their column."""
-    descriptions: Mapping[int, str] = field(default_factory=dict)
-    """The visitor's edits."""
+    marks: Mapping[int, str] = field(default_factory=dict)
+    """A word for each entity whose text is the visitor's."""
+    earlier: Mapping[int, str] = field(default_factory=dict)
+    """Where candidates stood without the what-if."""
     note: str = ""
     """Said where no held-out answer is ranked."""
     formula: Formula | None = None
@@ -144,7 +146,6 @@ def board(
     pick: Callable[[int], None] = lambda entity: None,
 ) -> None:
     candidates = _kept_candidates(key, prediction, display.rows)
-    edits = {entity: shortened(text, DESCRIPTION_LENGTH) for entity, text in display.descriptions.items()}
     formula = display.formula
     data = candidates.data | sliders.data(key) | _known(prediction, display) | _verdict(prediction, display)
     data |= {
@@ -153,8 +154,8 @@ def board(
         "confirmed": prediction.order(display.rows).tolist(),
         "focus": display.focus,
         "map": candidates.map if display.show_map else None,
-        "about": candidates.data["about"] | edits,
-        "edited": list(edits),
+        "marks": dict(display.marks),
+        "earlier": dict(display.earlier),
         "badges": dict.fromkeys(candidates.held_out, "held out") if display.show_answer else {},
         "defaultBadge": "new" if display.show_answer else "",
         "calibrated": display.probabilities is not None,

@@ -11,6 +11,7 @@ HEAD = "#8F82F0"
 TAIL = "#D55E00"
 CANDIDATE = "#009E73"
 SEARCHED = "#CC79A7"
+WHAT_IF = "#E69F00"
 
 
 def of_signal(name: str) -> str:

@@ -47,5 +47,6 @@ class Component:
 BOARD = Component("board")
 TUNER = Component("tuner")
 FINDER = Component("finder")
+CHIPS = Component("chips")
 SKETCH = Component("sketch")
 REVEAL = Component("reveal")

@@ -58,15 +58,21 @@ def _follow(what: str) -> None:
     say(f"Downloading {what}. The page goes on without it, and updates when it has come.", "quiet")
 
 
-def offer_downloads(model: Model, only: Collection[str]) -> None:
+def offer_downloads(model: Model, only: Collection[str], place: str = "page") -> None:
+    """`place` tells apart two offers on one page."""
     if server.read_only():
         return
-    for what, signal in missing(model, only).items():
-        attempt = _downloads().get(what)
-        if attempt and attempt.is_alive():
-            _follow(what)
-            continue
+    if lacking := missing(model, only):
         with row():
-            st.button("Download it", key=f"download.{what}", on_click=_start, args=(what, signal))
-            if attempt and attempt.failure:
-                say(attempt.failure, "warning")
+            for what, signal in lacking.items():
+                _offer(what, signal, place)
+
+
+def _offer(what: str, signal: Signal, place: str) -> None:
+    attempt = _downloads().get(what)
+    if attempt and attempt.is_alive():
+        return _follow(what)
+    st.button("Download it", key=f"download.{place}.{what}", on_click=_start, args=(what, signal))
+    say(f"{signal.title}: {what}", "quiet")
+    if attempt and attempt.failure:
+        say(attempt.failure, "warning")

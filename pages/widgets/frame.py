@@ -18,7 +18,8 @@ from pages.widgets.components import WEB
 from pages.widgets.controls import bound
 from pages.widgets.downloads import named_in, offer_downloads
 from pages.widgets.layout import row, wide
-from pages.widgets.text import say, shortened
+from pages.widgets.text import say
+from pages.widgets.what_if_bar import what_if_bar
 
 PICKER: dict[str, Any] = {"label_visibility": "collapsed", "width": 150}
 
@@ -66,15 +67,7 @@ def _notices(session: Session) -> None:
     for problem in (*warnings, *session.problems, session.read_presets()[1]):
         if problem:
             say(problem, "warning")
-    if edited := session.edited_descriptions:
-        names = ", ".join(shortened(session.graph.entities.names[entity], 40) for entity in edited)
-        with row():
-            with wide("edits"):
-                say(
-                    f"You edited the description of {names}. Single queries read it; metrics and Discover do not.",
-                    "info",
-                )
-            st.button("Undo my edits", on_click=lambda: current().descriptions.clear())
+    what_if_bar(session)
 
 
 def _workspace_picker(session: Session, key: str, **options: Any) -> None:

@@ -11,6 +11,7 @@ from kgcore.errors import UserError
 from kgcore.rerank.roles import SUITS
 from kgcore.storage.manifest import RERANKED
 from pages.session.state import Session, current
+from pages.session.views import view_with
 from pages.session.weights import WeightChoice
 from pages.widgets.components import FINDER
 from pages.widgets.controls import bound
@@ -57,7 +58,7 @@ def entity_picker(
 
 def _fitting_first(session: Session, names: dict[str, str], chosen: str, entity: int, side: Side) -> dict[str, str]:
     graph = session.graph
-    suits, answers = session.model.answering.reranker.roles.of_entity(entity)
+    suits, answers = view_with(session, entity).reranker.roles.of_entity(entity)
     directed = {id_: graph.directed_relation(index, side) for id_, index in graph.relations.position.items()}
 
     def fit(id_: str) -> tuple[bool, float]:
@@ -71,7 +72,13 @@ def _fitting_first(session: Session, names: dict[str, str], chosen: str, entity:
 
 
 def relation_picker(
-    session: Session, key: str, chosen: str, pick: Callable[[str], None], *, of: tuple[int, Side] | None = None
+    session: Session,
+    key: str,
+    chosen: str,
+    pick: Callable[[str], None],
+    *,
+    of: tuple[int, Side] | None = None,
+    label: str = "Relation",
 ) -> None:
     """Given an entity and the side that is asked for, the relations that fit it come first."""
     names = distinct_names(session.graph.relations)
@@ -79,7 +86,7 @@ def relation_picker(
     if of is not None:
         titles = _fitting_first(session, titles, chosen, *of)
     options = {"options": list(titles), "format_func": titles.get, "label_visibility": "collapsed"}
-    bound(st.selectbox, "Relation", key, chosen, pick, **options)
+    bound(st.selectbox, label, key, chosen, pick, **options)
 
 
 def weights_picker(session: Session) -> None:
@@ -132,5 +139,7 @@ def candidate_limits(session: Session) -> None:
         if types := list(dict.fromkeys([*common, *session.types])):
             bound(st.multiselect, "Only these types", "types", list(session.types), limit_types, options=types)
         bound(st.text_area, "Only these ids or names, one a line", "listed", session.listed, limit_to_list, width=340)
-        if restriction and restriction.unmatched:
-            say(f"No entity matches: {', '.join(restriction.unmatched)}", "warning")
+        if restriction and (
+            unmatched := restrict(session.assumed_graph.entities, session.types, session.listed).unmatched
+        ):
+            say(f"No entity matches: {', '.join(unmatched)}", "warning")

@@ -6,6 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
+from kgcore.data.change import Fact
 from kgcore.data.graph import Graph, Labels
 
 
@@ -43,6 +44,16 @@ def query_title(graph: Graph, entity: int, relation: int, answer: str = "?") -> 
     name = graph.entities.names[entity]
     head, tail = (name, answer) if graph.side(relation) == "tail" else (answer, name)
     return f"{head} → {graph.relations.names[graph.undirected(relation)]} → {tail}"
+
+
+def fact_title(graph: Graph, fact: Fact, unknown: str = "?") -> str:
+    """Namesakes get their ids, since two facts could otherwise read the same."""
+    labels = graph.entities
+    head, tail = (
+        labels.distinct_names[labels.position[end]] if end in labels.position else unknown for end in fact[::2]
+    )
+    relation = graph.relations.names[graph.relations.position[fact[1]]]
+    return " → ".join(shortened(name, 60) for name in (head, relation, tail))
 
 
 def distinct_names(labels: Labels) -> dict[str, str]:

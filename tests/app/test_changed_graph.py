@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import kgcore
-from kgcore.data.change import facts_by_id
+from kgcore.data.change import Change, facts_by_id
+from kgcore.data.parts import Attributes
 from pages.session.link import to_link
 from pages.session.state import QueryChoice, Session
 
@@ -51,6 +52,22 @@ def test_held_out_examples_and_figures_stay_on_the_measured_graph(open_app, chan
     asked = QueryChoice.of_row(model.graph, *results.rows[-1])
     visitor.go("tune").send("tuner", "opened", len(results.rows) - 1)
     assert visitor.app.session_state["session"].query == asked and asked.side == "head"
+
+
+def test_a_what_if_on_a_held_out_example_names_later_entities_by_id(open_app, changed, model):
+    graph = model.graph
+    added = (("mine", "r0", "e1"), ("newcomer", "r1", "e2"), ("mine", "admires", "e2"))
+    change = Change(added=added, entities={"mine": Attributes("Mine")})
+    session = Session("changed", query=QueryChoice.of_row(graph, *graph.valid[1]), what_if=change, listed="Mine\ne1")
+    visitor = open_app("predict", changed.workspace.store.folder, **to_link(session))
+    # Here the invented entity has the position that the newcomer has in the final view.
+    data = visitor.data("board")
+    assert data["marks"] == {"300": "invented"} and 300 in data["confirmed"] and 301 not in data["entities"]
+    assert "not changed by 1 fact" in visitor.text
+    assert visitor.send("board", "picked", 300).link["open"] == "mine"
+    traces = json.loads(visitor.go("prototypes").app.get("plotly_chart")[0].proto.spec)["data"]
+    shown = {trace["name"]: trace.get("customdata") for trace in traces}
+    assert shown["invented"] == [301] and 301 in shown["candidates"] and 300 not in shown["candidates"]
 
 
 def test_the_map_holds_what_was_added(open_app, changed):

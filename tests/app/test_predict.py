@@ -126,6 +126,9 @@ def test_a_shared_app_is_read_only_and_keeps_visitors_apart(visit, copy):
         two.locator(".after .row").first.click()
         expect(two.locator(".rl-quote")).to_be_visible()
         assert "a private note" not in two.content() and "weights=" not in two.url
+        one.get_by_role("button", name=re.compile("^Take back: edited")).click()
+        expect(one).not_to_have_url(re.compile("what_if="))
+        expect(one.get_by_text("a private note")).to_have_count(0)
         two.get_by_role("link", name="Data").click()
         expect(two.get_by_text("it is read-only")).to_be_visible()
         assert two.locator("input[type=file]").count() == 0

@@ -179,23 +179,6 @@ def test_only_ranked_candidates_are_compared(open_app, built, model):
         assert "There is no comparison" in text and " beats " not in text
 
 
-def test_an_edited_description_is_marked_wherever_one_goes_and_can_be_undone(open_app, built, model, calibrated):
-    graph = model.graph
-    queries = [link_to(graph, *row[:2], workspace=built.name) for row in graph.valid[:30].tolist()]
-    visitor = open_app("predict", built, **queries[0])
-    candidate = visitor.data("board")["confirmed"][0]
-    visitor.send("board", "picked", candidate)
-    visitor.widget("text_area", "The candidate's description").set_value("my own words")
-    data = visitor.click("Rescore").data("board")
-    assert (data["about"][str(candidate)], data["edited"]) == ("my own words", [candidate])
-    assert "edited descriptions" in visitor.text and not data["probabilities"]
-    elsewhere = next(link for link in queries[1:] if candidate not in visitor.follow(link).data("board")["confirmed"])
-    assert visitor.data("board")["probabilities"] == open_app(**elsewhere).data("board")["probabilities"] != {}
-    assert f"You edited the description of {graph.entities.names[candidate]}" in visitor.text
-    assert visitor.click("Undo my edits").data("board")["edited"] == []
-    assert "You edited" not in visitor.text
-
-
 def test_a_new_entity_keeps_the_direction_and_a_new_relation_is_announced(open_app, demo):
     names = demo.graph.entities.names
     visitor = open_app()

@@ -9,15 +9,16 @@ from pages.widgets import querying
 from pages.widgets.controls import choice
 from pages.widgets.downloads import offer_downloads
 from pages.widgets.layout import row
+from pages.widgets.ranked import Ranking, is_ranked, predict
 from pages.widgets.text import query_title, say
 
 ROWS = 10
 
 
-def _ranking(session: Session, model: Model, ranked: querying.Ranking) -> None:
+def _ranking(session: Session, model: Model, ranked: Ranking) -> None:
     prediction = ranked.prediction
     title = model.title
-    if prediction.answer is not None and querying.is_ranked(prediction, prediction.answer):
+    if prediction.answer is not None and is_ranked(prediction, prediction.answer):
         answer = prediction.candidate(prediction.answer)
         title += f": {answer.name} goes from rank {answer.base_rank:,g} to {answer.rank:,g}"
     say(title)
@@ -34,17 +35,18 @@ def _ranking(session: Session, model: Model, ranked: querying.Ranking) -> None:
 def two_models(evaluation: Evaluation) -> None:
     session = evaluation.session
     workspace = session.workspace
+    graph = session.assumed_graph
     names = [name for name in workspace.manifest.models if name != session.model_name]
     if not names:
         return say("This workspace has one model. Add another on the Data page to compare them.", "info")
-    query = querying.opening_query(session)
+    query = querying.current_query(session)
     querying.query_bar(session, query)
     with row():
         titles = {name: f"Against {workspace.model(name).title}" for name in names}
         other = workspace.model(choice(st.selectbox, "Against", "against", titles, width=240))
         querying.jump_buttons(session)
-    say(query_title(session.graph, *query.positions(session.graph)), "heading")
-    rankings = {model: querying.predict(session, query, model) for model in (session.model, other)}
+    say(query_title(graph, *query.positions(graph)), "heading")
+    rankings = {model: predict(session, query, model) for model in (session.model, other)}
     for column, (model, ranked) in zip(st.columns(2), rankings.items(), strict=True):
         with column:
             _ranking(session, model, ranked)

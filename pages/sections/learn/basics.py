@@ -21,7 +21,7 @@ FILTERED_RANK = 2
 KS = ("1", "3", "10", "30", "100", "300", "1000")
 
 
-def _formula(*parts: str) -> None:
+def formula(*parts: str) -> None:
     """Parts stand side by side, or on a phone one above the other."""
     with st.container(horizontal=True, horizontal_alignment="center", gap="medium", key="formula"):
         for part in parts:
@@ -35,7 +35,7 @@ def task() -> None:
     board("lesson.task", example.predict({}), Display(rows=ROWS, show_known=False, show_answer=revealed))
     place = f"{example.base_answer().rank:g}" if revealed else "?"
     entities = len(example.model.graph.entities)
-    _formula(rf"\text{{rank}} = 1 + \text{{those scored higher}} = {{{place}}} \text{{ of }} {entities}")
+    formula(rf"\text{{rank}} = 1 + \text{{those scored higher}} = {{{place}}} \text{{ of }} {entities}")
 
 
 def embeddings() -> None:
@@ -46,7 +46,7 @@ def embeddings() -> None:
     example.introduce()
     board("lesson.embeddings", example.predict({}), Display(rows=ROWS, show_known=False))
     head = model.reranker.base.embeddings.entities[example.entity]
-    _formula(
+    formula(
         rf"h = ({head[0]:.2f}, {head[1]:.2f}, \ldots) \in \mathbb{{R}}^{{{len(head)}}}",
         rf"f(h, r, t) = {model.function.formula} = {example.base_answer().base_score:.2f}",
     )
@@ -79,7 +79,7 @@ def filtering() -> None:
     raw = rank(scores, example.answer, NO_ENTITIES)
     place = rank(scores, example.answer, skipped)
     less = rf" - {raw - place:g}\text{{ also right}}" if filtered else ""
-    _formula(
+    formula(
         rf"\text{{rank}} = 1 + {raw - 1:g}\text{{ ahead}}{less} = {place:g}",
         rf"\text{{reciprocal rank}} = 1/{place:g} = {1 / place:.2f}",
     )
@@ -105,7 +105,7 @@ def metrics() -> None:
     st.dataframe(table, hide_index=True, column_config=bars)
     hits = int((popular[tails] <= k).sum())
     total = int(tails.sum())
-    _formula(
+    formula(
         rf"\text{{Hits@}}{k}\text{{ of popularity, on tails}}",
         rf"= \frac{{\text{{answers ranked}} \le {k}}}{{\text{{queries}}}}",
         rf"= \frac{{{hits}}}{{{total}}} = {hits / total:.2f}",

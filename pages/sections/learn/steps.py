@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pages.sections.learn import basics, signals
+from pages.sections.learn import basics, place, signals
 from pages.widgets.controls import segments
 
 ABOUT = (
     "The lesson runs live on the demo graph, with validation queries that the code picks to make each point. "
-    "Your own workspace, weights and restriction do not apply here."
+    "Your own workspace, weights, restriction and what-if do not apply here."
 )
 
 
@@ -76,6 +76,13 @@ STEPS = (
         basics.metrics,
         "Pick a k and a column that make the mindless rule look good. What should a paper report so that it "
         "cannot do that?",
+    ),
+    LessonStep(
+        "Invent a place",
+        "Make up a place. Its vector is fitted to its two facts, with no retraining. See where it lands, and whom "
+        "it lands beside.",
+        place.invent,
+        "Guess its neighbours first. Which moves it further: another kind, another country or another name?",
     ),
 )
 

@@ -7,7 +7,7 @@ from kgcore.signals.registry import SIGNALS
 from pages.session.state import Session
 from pages.widgets import colours
 from pages.widgets.layout import revealed
-from pages.widgets.querying import is_ranked
+from pages.widgets.ranked import is_ranked
 from pages.widgets.text import bars, say
 
 PINS = 2

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from kgcore.data.graph import Graph
 from kgcore.rerank.prediction import Prediction
+from pages.sections.predict import supposing
 from pages.session.state import QueryChoice, Session
 from pages.widgets import querying
 from pages.widgets.controls import choice, toggle
@@ -27,11 +29,28 @@ class Toolbar:
 
 
 def query_heading(session: Session, query: QueryChoice) -> None:
-    graph = session.graph
+    graph = session.assumed_graph
     entity, relation = query.positions(graph)
-    edited = session.descriptions.get(query.entity)
-    description = graph.entities.descriptions[entity] if edited is None else f"Edited: {edited}"
-    heading(query_title(graph, entity, relation), description)
+    heading(query_title(graph, entity, relation), marked_description(session, graph, entity))
+
+
+def text_mark(session: Session, id_: str) -> str:
+    """A word for an entity whose text is the visitor's."""
+    if id_ not in session.what_if.entities:
+        return ""
+    return "edited" if id_ in session.graph.entities.position else "invented"
+
+
+def marked_description(session: Session, graph: Graph, entity: int) -> str:
+    mark = text_mark(session, graph.entities.ids[entity]).capitalize()
+    return ": ".join(filter(None, [mark, graph.entities.descriptions[entity]]))
+
+
+def query_row(session: Session, query: QueryChoice) -> None:
+    with row():
+        with wide("query"):
+            querying.query_bar(session, query)
+        supposing.buttons(session)
 
 
 def toolbar(session: Session) -> Toolbar:

@@ -7,14 +7,20 @@ import streamlit as st
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.probability import MEANING
 from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
-from pages.sections.predict.controls import Toolbar
+from pages.sections.predict import movement, resting
+from pages.sections.predict.controls import Toolbar, text_mark
 from pages.session.state import QueryChoice, Session
 from pages.widgets.board import Display, board
 from pages.widgets.frame import missing_signals
+from pages.widgets.layout import row, wide
 from pages.widgets.pickers import entity_picker
-from pages.widgets.querying import Ranking
+from pages.widgets.ranked import Ranking
 from pages.widgets.sliders import Sliders
 from pages.widgets.text import say
+
+NO_FACTS = (
+    'has no facts here, so only its text can place it, if the model reads that. The button "What if?" gives it a fact.'
+)
 
 
 def _idle_sliders(query: QueryChoice, prediction: Prediction) -> dict[str, str]:
@@ -27,10 +33,22 @@ def _idle_sliders(query: QueryChoice, prediction: Prediction) -> dict[str, str]:
     return idle
 
 
-def ranking_board(session: Session, query: QueryChoice, ranked: Ranking, toolbar: Toolbar) -> None:
+def say_what_changed(ranked: Ranking, before: Prediction | None, toolbar: Toolbar) -> None:
+    graph = ranked.view.graph
+    entity = ranked.prediction.scored.query.entity
+    if ranked.view is not ranked.beneath and not graph.degrees[entity]:
+        say(f"{graph.entities.names[entity]} {NO_FACTS}", "info")
+    if before is not None:
+        say(movement.summary(ranked.prediction, before, toolbar.show_answer))
+
+
+def ranking_board(session: Session, ranked: Ranking, before: Prediction | None, toolbar: Toolbar) -> None:
+    query = ranked.question.query
     labels = ranked.view.graph.entities
     prediction = ranked.prediction
-    probabilities = ranked.view.probabilities(prediction.scored, session.weights, prediction.order(toolbar.rows))
+    shown = prediction.order(toolbar.rows)
+    probabilities = ranked.view.probabilities(prediction.scored, session.weights, shown)
+    own_text = [id_ for id_ in session.what_if.entities if id_ in labels.position]
 
     def look_at(candidate: int) -> None:
         """In a held-out example, another held-out answer becomes the one that is ranked."""
@@ -50,19 +68,22 @@ def ranking_board(session: Session, query: QueryChoice, ranked: Ranking, toolbar
         show_answer=toolbar.show_answer,
         show_map=True,
         probabilities=probabilities.by_entity if session.model.entry.calibrated else None,
-        descriptions=session.edited_descriptions,
-        note=ranked.view.provenance,
+        marks={labels.position[id_]: text_mark(session, id_) for id_ in own_text},
+        earlier=movement.earlier_ranks(prediction, before, shown),
+        note=ranked.provenance,
     )
     sliders = Sliders.of_session(session, query.relation, idle=_idle_sliders(query, prediction))
     board("board", prediction, display, sliders, pick=look_at)
 
-    left, right = st.columns([3, 2], vertical_alignment="center")
+    left, right = st.columns([1, 1], vertical_alignment="center")
     with left:
         say(probabilities.why_none or f"Probability: {MEANING}", "quiet")
         if prediction.answer is not None:
-            say(ranked.view.provenance, "quiet")
+            say(ranked.provenance, "quiet")
             own = replace(query, answer=None)
             st.button("Ask it with no answer held out", type="tertiary", on_click=session.ask, args=(own,))
         missing_signals(session)
-    with right:
-        entity_picker("check", "Check any candidate", None, look_at, graph=ranked.view.graph)
+    with right, row():
+        resting.button(session, ranked)
+        with wide("check"):
+            entity_picker("check", "Check any candidate", None, look_at, graph=ranked.view.graph)

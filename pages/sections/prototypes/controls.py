@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
+from kgcore.data.graph import Floats, Ints
 from kgcore.signals.prototypes import Variant, prototypes
 from kgcore.signals.prototypes.similarity import PrototypeSimilarity
 from kgcore.workspace.maps import Map
@@ -12,9 +13,10 @@ from kgcore.workspace.model import Model
 from kgcore.workspace.view import View
 from pages.session.server import BY_MODEL
 from pages.session.state import Session
+from pages.session.views import assumed_view
 from pages.widgets.controls import segments
 from pages.widgets.pickers import entity_picker, relation_picker
-from pages.widgets.querying import opening_query
+from pages.widgets.querying import current_query
 from pages.widgets.text import say
 
 # Of the entities that were added since the build drew its map, the best-linked ones are placed on it.
@@ -43,10 +45,23 @@ class Subject:
     model: Model
     view: View
     map: Map
+    """Shared by all visitors, so it lacks what a what-if invents."""
     relation: int
     """Undirected."""
     searched: int | None
     by_type: bool
+
+    @property
+    def invented(self) -> Ints:
+        return np.arange(len(self.map.base.graph.entities), len(self.view.graph.entities))
+
+    def points(self, entities: Ints) -> Floats:
+        invented = np.isin(entities, self.invented)
+        points = np.empty((len(entities), 2), np.float32)
+        points[~invented] = self.map.of_entities(entities[~invented])
+        if invented.any():
+            points[invented] = self.map.place(self.view.reranker.base.embeddings.entities[entities[invented]])
+        return points
 
     def directed(self, side: str) -> int:
         """The directed relation whose answers are this side."""
@@ -60,18 +75,20 @@ class Subject:
 
 def toolbar(session: Session) -> Subject:
     model = session.model
-    view = model.answering
+    view = assumed_view(session)
     graph = view.graph
     model.map()  # It says so if the build has drawn none yet.
-    relation = session.option("map_relation", graph.relations.position, opening_query(session).relation)
+    relation = session.option("map_relation", graph.relations.position, current_query(session).relation)
     searched = graph.entities.position.get(session.options.get("map_entity", ""))
+
+    def find(entity: int) -> None:
+        session.set_option("map_entity", graph.entities.ids[entity])
+
     columns = st.columns([3, 3, 1.5, 1.5], vertical_alignment="center")
     with columns[0]:
         relation_picker(session, "map_relation", relation, lambda id_: session.set_option("map_relation", id_))
     with columns[1]:
-        entity_picker(
-            "find", "Find on the map", searched, lambda new: session.set_option("map_entity", graph.entities.ids[new])
-        )
+        entity_picker("find", "Find on the map", searched, find, graph=graph)
     with columns[2]:
         method = segments("Map", "map", {method: method.upper() for method in model.map_methods}, width="stretch")
     with columns[3]:

@@ -19,12 +19,14 @@ from pages.sections.prototypes.marks import (
     SIDE_SYMBOLS,
     Caption,
     annotations,
+    invented_marks,
     marks,
 )
 from pages.session.server import BY_MODEL
 from pages.session.state import QueryChoice, Session
 from pages.widgets import charts, colours
-from pages.widgets.querying import opening_query, predict
+from pages.widgets.querying import current_query
+from pages.widgets.ranked import predict
 from pages.widgets.text import query_title, say
 
 TYPES = 7
@@ -35,7 +37,7 @@ ABOUT_CAPTIONS = "A cluster is labelled with its best-linked entity, under the t
 
 
 @st.cache_resource(max_entries=4, hash_funcs=BY_MODEL, show_spinner=False)
-def _hovers(model: Model) -> np.ndarray:
+def map_hovers(model: Model) -> np.ndarray:
     return np.array(charts.hovers(model.answering.graph.entities, answering_map(model).sample.tolist(), 110), object)
 
 
@@ -61,7 +63,7 @@ def cluster_captions(graph: Graph, sample: Ints, points: np.ndarray) -> list[Cap
 
 
 @st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner=False)
-def _cluster_captions(model: Model, method: str) -> list[Caption]:
+def landmarks(model: Model, method: str) -> list[Caption]:
     drawn = answering_map(model, method)
     return cluster_captions(model.answering.graph, drawn.sample, drawn.points)
 
@@ -85,7 +87,7 @@ def _groups(subject: Subject) -> list[tuple[str, Mask, dict[str, Any]]]:
 
 def _entity_marks(subject: Subject) -> list[go.Scattergl]:
     drawn = subject.map
-    hovers = _hovers(subject.model)
+    hovers = map_hovers(subject.model)
     groups = _groups(subject)
     rest = np.ones(len(drawn.sample), bool)
     for _, members, _ in groups:
@@ -99,7 +101,7 @@ def _entity_marks(subject: Subject) -> list[go.Scattergl]:
 
 def _rings(subject: Subject, name: str, entities: Ints, **marker: Any) -> go.Scattergl:
     hovers = charts.hovers(subject.view.graph.entities, entities.tolist())
-    points = subject.map.of_entities(entities)
+    points = subject.points(entities)
     return marks(points, name, hovers, entities.tolist(), symbol="circle-open", line_width=2.5, **marker)
 
 
@@ -123,7 +125,7 @@ def entity_map(session: Session, subject: Subject) -> list[int]:
     """Returns the entities inside the lasso."""
     graph = subject.view.graph
     drawn = subject.map
-    query = opening_query(session)
+    query = current_query(session)
     traces = _entity_marks(subject)
     captions = []
     notes = [LEGEND, ABOUT_CAPTIONS]
@@ -137,14 +139,19 @@ def entity_map(session: Session, subject: Subject) -> list[int]:
         searched = np.array([subject.searched])
         traces.append(_rings(subject, "searched", searched, size=26, color=colours.SEARCHED))
         name = charts.label(graph.entities.names[subject.searched], 30)
-        captions.append(Caption(drawn.of_entities(searched)[0], f"<b>{name}</b>"))
+        captions.append(Caption(subject.points(searched)[0], f"<b>{name}</b>"))
+    if invented := subject.invented.tolist():
+        points = subject.points(subject.invented)
+        traces.append(invented_marks(points, graph.entities, invented))
+        names = [charts.label(graph.entities.names[entity], 30) for entity in invented]
+        captions += [Caption(point, f"<b>{name}</b>") for point, name in zip(points, names, strict=True)]
     for side in SIDE_COLOURS:
         trace, caption = _prototype_marks(subject, side)
         traces.append(trace)
         captions.append(caption)
-    if len(drawn.sample) < len(graph.entities):
+    if len(drawn.sample) + len(invented) < len(graph.entities):
         notes.append(f"The map shows a sample of {len(drawn.sample):,} of the {len(graph.entities):,} entities.")
-    labelled = annotations(captions + _cluster_captions(subject.model, drawn.method), drawn.points)
+    labelled = annotations(captions + landmarks(subject.model, drawn.method), drawn.points)
     key = f"map.{drawn.method}.{subject.relation}"
     event = charts.draw(traces, key, height=500, select=True, dragmode="lasso", annotations=labelled, **BLANK_AXES)
     say(" ".join(notes), "quiet")

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pages.widgets import colours
+from kgcore.data.graph import Labels
+from pages.widgets import charts, colours
 
 BLANK_AXES: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
 SIDE_COLOURS = {"head": colours.HEAD, "tail": colours.TAIL}
@@ -34,6 +35,12 @@ def marks(points: np.ndarray, name: str, hovers: Any, entities: Any = None, **ma
         hoverinfo="text",
         customdata=entities,
     )
+
+
+def invented_marks(points: np.ndarray, labels: Labels, entities: list[int]) -> go.Scattergl:
+    hovers = charts.hovers(labels, entities)
+    outline = {"width": 2, "color": "#1D2129"}
+    return marks(points, "invented", hovers, entities, symbol="square", size=14, color=colours.WHAT_IF, line=outline)
 
 
 def spread_out(captions: Sequence[Caption], points: np.ndarray) -> list[Caption]:

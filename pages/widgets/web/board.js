@@ -45,7 +45,7 @@ class Board {
   }
 
   update(data) {
-    if (data.base !== this.data?.base) {
+    if (data.base !== this.data?.base || `${data.names}` !== `${this.data.names}`) {
       this.rows.clear();
       this.after.replaceChildren();
     }
@@ -143,10 +143,10 @@ class Board {
   }
 
   addRow(i) {
-    const names = ["rank", "move", "badge", "bar", "score", "probability"];
+    const names = ["rank", "move", "badge", "earlier", "bar", "score", "probability"];
     const row = Object.fromEntries(names.map((name) => [name, span(name)]));
     row.about = span("about quiet cut");
-    const who = span("who", span("name", span("cut", this.data.names[i]), row.badge), row.about);
+    const who = span("who", span("name", span("cut", this.data.names[i]), row.badge, row.earlier), row.about);
     row.node = this.picker(this.data.entities[i], {}, row.rank, row.move, who, row.bar, row.score, row.probability);
     this.rows.set(i, row);
     this.after.append(row.node);
@@ -154,7 +154,7 @@ class Board {
   }
 
   fillRow(row, i) {
-    const { entities, before, about, badges, defaultBadge, probabilities, edited, formula } = this.data;
+    const { entities, before, about, badges, defaultBadge, probabilities, marks, earlier, formula } = this.data;
     const entity = entities[i];
     const rank = rankOf(this.scores, i);
     row.node.className = this.classes(i);
@@ -163,7 +163,8 @@ class Board {
     row.move.textContent = movement(before[i] - rank);
     row.badge.textContent = badges[entity] ?? defaultBadge;
     row.badge.classList.toggle("fact", entity in badges);
-    row.about.replaceChildren(edited.includes(entity) ? make("mark", {}, "edited") : "", about[entity] ?? "");
+    row.about.replaceChildren(entity in marks ? make("mark", {}, marks[entity]) : "", about[entity] ?? "");
+    row.earlier.textContent = this.sliders.settled ? (earlier[entity] ?? "") : "";
     row.score.textContent = formula ? fixed(this.term(formula.key, i) / formula.scale, 3) : fixed(this.scores[i], 2);
     row.probability.textContent = this.sliders.settled ? percent(probabilities[entity]) : "";
   }

@@ -1,0 +1,48 @@
+"""Where the candidates stood without the what-if."""
+
+import numpy as np
+
+from kgcore.data.graph import Ints
+from kgcore.rerank.prediction import Prediction
+from pages.widgets.ranked import is_ranked
+
+
+def _standing(prediction: Prediction, entity: int) -> str:
+    return f"at rank {prediction.candidate(entity).rank:,g}" if is_ranked(prediction, entity) else "a known answer"
+
+
+def earlier_ranks(prediction: Prediction, before: Prediction | None, entities: Ints) -> dict[int, str]:
+    """In a word or two, for each of these whose place the what-if changed."""
+    if before is None:
+        return {}
+    old = entities[entities < len(before.scores)]
+    labels = dict.fromkeys(np.setdiff1d(entities, old).tolist(), "was absent")
+    for now, then in zip(prediction.candidates_of(old), before.candidates_of(old), strict=True):
+        if not is_ranked(before, then.entity):
+            labels[then.entity] = "was known"
+        elif then.rank != now.rank:
+            labels[then.entity] = f"was {then.rank:,g}"
+    return labels
+
+
+def earlier_standing(before: Prediction | None, entity: int) -> str:
+    if before is None or entity >= len(before.scores) or before.base_scores[entity] == -np.inf:
+        return ""
+    return f"Without the what-if it is {_standing(before, entity)}."
+
+
+def summary(prediction: Prediction, before: Prediction, show_answer: bool) -> str:
+    leaders = before.order(1).tolist()
+    if not leaders:
+        return ""
+    (leader,) = leaders
+    names = prediction.base.graph.entities.names
+    if prediction.order(1).tolist() == leaders:
+        sentences = [f"{names[leader]} leads with the what-if and without it."]
+    else:
+        sentences = [f"Without the what-if {names[leader]} leads. Now it is {_standing(prediction, leader)}."]
+    if show_answer and before.answer not in (None, leader) and is_ranked(before, before.answer):
+        sentences.append(f"The held-out answer was {_standing(before, before.answer)}.")
+    if prediction.scored.missing:
+        sentences.append("Both are ranked by the same signals.")
+    return " ".join(sentences)
