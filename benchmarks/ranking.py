@@ -62,7 +62,7 @@ def text(workspace: Workspace) -> Iterator[Row]:
     batch = [model.score_query(entity, relation, "test", answer) for entity, relation, answer in rows.tolist()]
     lists = [scored.signal_scores["lambda"].given(answer) for scored, answer in zip(batch, rows[:, 2], strict=True)]
     pairs = [
-        signal.pair(row[0], row[1], int(c), {})
+        signal.pair(row[0], row[1], int(c))
         for row, own in zip(rows.tolist(), lists, strict=True)
         for c in np.asarray(own.entities)
     ]

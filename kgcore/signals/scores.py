@@ -23,8 +23,6 @@ class Query:
     targets: Ints = field(default_factory=lambda: NO_ENTITIES)
     """Answers whose own ranks are asked for, sorted. Though filtered, each may earn a place on a shortlist."""
     allowed: Mask | None = None
-    descriptions: Mapping[int, str] = field(default_factory=dict)
-    """Edited text, for signals to read in place of the graph's."""
     keep: bool = False
     """Whether a signal should save what it computes for this query, as a build asks for held-out queries."""
 

@@ -175,7 +175,7 @@ class Signal(ABC):
     slow_to_score: ClassVar[bool] = False
     """Discover searches without such a signal, and asks it only about the best queries."""
     reads_descriptions: ClassVar[bool] = False
-    """Whether it heeds `Query.descriptions`."""
+    """Whether it is nothing without its encoder, so that a build which cannot download that may leave it out."""
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         self.base = base

@@ -121,13 +121,12 @@ class View:
         last: Split = "train",
         answer: int | None = None,
         allowed: Mask | None = None,
-        descriptions: Mapping[int, str] | None = None,
         only: Collection[str] | None = None,
     ) -> QueryScores:
         """Known answers of the splits up to `last` are filtered, all but `answer`."""
         filtered = self.reranker.known(last).answers(entity, relation)
         targets = NO_ENTITIES if answer is None else np.array([answer])
-        query = Query(entity, relation, np.union1d(filtered, targets), targets, allowed, descriptions or {})
+        query = Query(entity, relation, np.union1d(filtered, targets), targets, allowed)
         return self.reranker.score_queries([query], only, partial=True)[0]
 
     def predict(self, scored: QueryScores, weights: Weights) -> Prediction:
@@ -175,8 +174,6 @@ class View:
             return "this ranking lacks a signal that it was estimated with."
         if any(tuned.get(key, 0) != given.get(key, 0) for key in ordering):
             return "it holds for the tuned weights only."
-        if query.descriptions:
-            return "it does not hold for edited descriptions."
         if not self.graph.is_measured(np.array([[query.entity, query.relation]]))[0]:
             return "the held-out facts that it is estimated from were all of another kind of query."
         if self.reranker.roles.suits(query.entity, query.relation) < SUITS:

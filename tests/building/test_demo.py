@@ -42,7 +42,7 @@ def test_its_cached_text_scores_are_those_of_the_real_encoder(demo):
         pytest.skip("The cross-encoder has not been downloaded.")
     entity, relation, answer = examples(model, "fixed")[0].tolist()
     pairs = [
-        cached.pair(entity, relation, c, {})
+        cached.pair(entity, relation, c)
         for c in model.score_query(entity, relation, "valid", answer).signal_scores["lambda"].entities.tolist()
     ]
     empty = cached.state.arrays | {"keys": np.empty(0, np.int64)}

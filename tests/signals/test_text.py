@@ -19,11 +19,8 @@ from kgcore.training.checkpoints import Checkpoint
 def test_the_papers_input():
     labels = Labels(["a", "b"], ["Cuba", "republic"], ["An island nation.", "A form of rule."], ["", ""])
     graph = replace(graph_of([(0, 0, 1)]), entities=labels)
-    assert pair_for(graph, (0, 0, 1), "paper", 500, {}) == ("An island nation. A form of rule.", "Cuba r0 republic")
-    assert pair_for(graph, (0, 0, 1), "paper", 20, {1: "Edited by a visitor"}) == (
-        "An island Edited by",
-        "Cuba r0 republic",
-    )
+    assert pair_for(graph, (0, 0, 1), "paper", 500) == ("An island nation. A form of rule.", "Cuba r0 republic")
+    assert pair_for(graph, (0, 0, 1), "paper", 20) == ("An island A form of", "Cuba r0 republic")
 
 
 @given(st.text("ab ", max_size=60), st.text("ab ", max_size=60), st.integers(2, 80))

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -133,10 +133,10 @@ class TextSignal(Signal):
     def download(self) -> None:
         load_pretrained("AutoModel", self.settings.encoder, self.revision)
 
-    def pair(self, entity: int, relation: int, candidate: int, edits: Mapping[int, str]) -> Pair:
+    def pair(self, entity: int, relation: int, candidate: int) -> Pair:
         """A triple reads the same whichever of its ends was asked for."""
         triple = self.base.graph.triple(entity, relation, candidate)
-        return pair_for(self.base.graph, triple, self.settings.style, self.settings.characters, edits)
+        return pair_for(self.base.graph, triple, self.settings.style, self.settings.characters)
 
     def probabilities(self, pairs: Sequence[Pair], *, private: bool = False, keep: bool = False) -> np.ndarray:
         """From the workspace, else the user's cache, else the encoder. `private` scores are kept nowhere."""
@@ -178,9 +178,9 @@ class TextSignal(Signal):
             admitted = admit(order, query, self.settings.k)
             entities = order[admitted.positions]
             shortlists.append((entities, admitted.last))
-            pairs += [self.pair(query.entity, query.relation, c, query.descriptions) for c in entities.tolist()]
-        private = self.artifacts.private or any(scored.query.descriptions for scored in batch)
-        probabilities = self.probabilities(pairs, private=private, keep=all(scored.query.keep for scored in batch))
+            pairs += [self.pair(query.entity, query.relation, c) for c in entities.tolist()]
+        keep = all(scored.query.keep for scored in batch)
+        probabilities = self.probabilities(pairs, private=self.artifacts.private, keep=keep)
         values = probabilities.astype(np.float32) * np.float32(self.base.temperature)
         ends = np.cumsum([len(entities) for entities, _ in shortlists])
         for scored, (entities, last), own in zip(batch, shortlists, np.split(values, ends[:-1]), strict=True):
@@ -192,7 +192,7 @@ class TextSignal(Signal):
         if not read.covers(candidate):
             return Explanation("It reads only the few leading candidates, and this is not one.")
         probability = read.dense(len(scored.base))[candidate] / self.base.temperature
-        pair = self.pair(query.entity, query.relation, candidate, query.descriptions)
+        pair = self.pair(query.entity, query.relation, candidate)
         return Explanation(f"It answered p = {probability:.3f}.", quote=pair)
 
     def saved(self) -> SignalState:

@@ -30,7 +30,7 @@ def fit_adapter(context: FitContext, settings: TextSettings) -> tuple[str, str]:
     revision = revision_of(settings.encoder)
 
     def read(entity: int, relation: int, answer: int) -> Pair:
-        return pair_for(graph, graph.triple(entity, relation, answer), settings.style, settings.characters, {})
+        return pair_for(graph, graph.triple(entity, relation, answer), settings.style, settings.characters)
 
     def adapter(key: str) -> Arrays:
         random = np.random.default_rng(context.seed)

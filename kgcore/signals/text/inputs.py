@@ -1,6 +1,5 @@
 """The exact text that the cross-encoder reads for a triple."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 from kgcore.data.graph import Graph
@@ -9,16 +8,14 @@ Pair = tuple[str, str]
 Style = Literal["paper", "short"]
 
 
-def pair_for(
-    graph: Graph, triple: tuple[int, int, int], style: Style, characters: int, edits: Mapping[int, str]
-) -> Pair:
+def pair_for(graph: Graph, triple: tuple[int, int, int], style: Style, characters: int) -> Pair:
     """`paper` is section 2.3 of the text paper: the premise is both descriptions, the hypothesis the three names.
 
     `short` puts the claim first, where a retrieval model expects its query, and marks whose description is whose.
     """
     head, relation, tail = triple
     names = graph.entities.names[head], graph.relations.names[relation], graph.entities.names[tail]
-    one, other = (edits.get(entity, graph.entities.descriptions[entity]) for entity in (head, tail))
+    one, other = (graph.entities.descriptions[entity] for entity in (head, tail))
     about = share(one, other, characters)
     if style == "paper":
         return " ".join(about), " ".join(names)
