@@ -1,9 +1,10 @@
 """The facts that the graph most likely lacks, to accept or reject."""
 
-from pages.sections.discover import search, suggestions
+from pages.sections.discover import decisions, search, suggestions
 from pages.widgets.frame import heading
 
 session = heading("Discover", "The most likely facts that are in no split of the graph.")
 scope = search.toolbar(session)
-found = search.search(session, scope)
-suggestions.suggestion_list(session, found)
+reviews = decisions.read(session)
+found = search.search(session, scope, decisions.decided(reviews, "rejected"))
+suggestions.review_desk(session, found, reviews)

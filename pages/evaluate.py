@@ -16,6 +16,7 @@ TABS = {
 
 session = heading("Evaluate", "Filtered ranks of held-out facts, in the measured view, which never saw them.")
 evaluation = controls.toolbar(session)
+controls.drift(session)
 title, tab = open_tab("tab", list(TABS))
 with tab, contained():
     TABS[title](evaluation)

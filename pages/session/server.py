@@ -28,6 +28,12 @@ def _started_on() -> Path:
     return places.locate(os.environ.get("KGCORE_WORKSPACE", places.DEMO))
 
 
+def follow(folder: Path, new: Path | None) -> None:
+    """After a workspace was renamed or deleted. An app that was started on it goes on with `new` or the demo."""
+    if folder == _started_on() or folder == places.home() / os.environ.get("KGCORE_WORKSPACE", ""):
+        os.environ["KGCORE_WORKSPACE"] = str(new or places.DEMO)
+
+
 def workspaces() -> dict[str, Path]:
     """By name, with the one that the app was started on first. A link can name these and nothing else."""
     folder = _started_on()

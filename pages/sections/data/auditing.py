@@ -22,7 +22,7 @@ IDS_PER_TYPE = {"two entities": True, "one entity": False}
 def audited(draft: Draft, chosen: Import) -> tuple[Import, Graph]:
     """Ask how to read and split, and show what comes of it."""
     if chosen.source is None:
-        chosen = _with(chosen, **_reading_options(draft))
+        chosen = _with(chosen, **reading_options(draft))
     found = _audit(draft, chosen, "plain")
     _sentences(found.graph)
     if asked := _split_options(draft, found.graph):
@@ -57,7 +57,7 @@ def _audit(draft: Draft, chosen: Import, slot: str) -> audit.Audit:
     return draft.cached(slot, (chosen.source, chosen.options, chosen.stamps), inspect)
 
 
-def _reading_options(draft: Draft) -> dict[str, Any]:
+def reading_options(draft: Draft) -> dict[str, Any]:
     with st.container(horizontal=True):
         language = ask(st.text_input, "Language of labels", draft.choices, "data.language", "", placeholder="en")
         two_types = ask(

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import streamlit as st
 
 from kgcore.building.estimate import in_words, seconds
 from kgcore.building.jobs import jobs_of, start_job
+from kgcore.building.managing import free_folder
 from kgcore.building.plan import model_name, plan
 from kgcore.building.request import Request
 from kgcore.data.graph import Graph
-from kgcore.errors import UserError
 from kgcore.models.registry import MODELS
 from kgcore.signals.registry import SIGNALS
 from kgcore.storage import places
 from kgcore.storage.manifest import ModelEntry
 from pages.sections.data.auditing import audited
-from pages.sections.data.draft import Draft, ask
+from pages.sections.data.draft import Draft, ask, current_draft
 from pages.sections.data.importing import choose_import
 from pages.sections.data.workspaces import show_started
 from pages.session.state import current
@@ -27,7 +26,8 @@ MAPS = {"umap": "UMAP", "pca": "PCA"}
 RECIPES = {"fast": "Fast", "best": "Best: slower and stronger", "paper": "As in the papers"}
 
 
-def new_workspace(draft: Draft) -> None:
+def new_workspace() -> None:
+    draft = current_draft("build")
     if (chosen := choose_import(draft)) is None:
         return
     chosen, graph = audited(draft, chosen)
@@ -37,7 +37,7 @@ def new_workspace(draft: Draft) -> None:
         name = ask(st.text_input, "Workspace name", draft.choices, "data.name", suggested).strip()
         pressed = st.button("Start the build", type="primary")
     if pressed:
-        folder = _new_folder(name)
+        folder = free_folder(places.home(), name)
         with st.spinner("Saving the graph…"):
             # The files may have been edited since their audit.
             draft.started["new"] = start_job(folder, chosen.load(), request)
@@ -46,7 +46,8 @@ def new_workspace(draft: Draft) -> None:
     show_started(draft, "new")
 
 
-def add_to_workspace(draft: Draft) -> None:
+def add_to_workspace() -> None:
+    draft = current_draft("build")
     session = current()
     if session.workspace_name == places.DEMO:
         return say("The demo is read-only. Open a workspace of your own to add a model or a signal to it.", "info")
@@ -90,12 +91,3 @@ def _choose_build(
 
 def _choose(label: str, store: dict[str, str], key: str, titles: Mapping[str, str]) -> str:
     return str(ask(st.selectbox, label, store, key, next(iter(titles)), options=list(titles), format_func=titles.get))
-
-
-def _new_folder(name: str) -> Path:
-    if not re.fullmatch(r"\w[\w .-]{0,79}", name) or name.endswith((".", " ")):
-        raise UserError("Name the workspace with letters, digits, spaces, dots or dashes, at most 80.")
-    folder = places.home() / name
-    if name.lower() == places.DEMO or folder.exists():
-        raise UserError(f'There is already a workspace or a folder called "{name}". Choose another name.')
-    return folder

@@ -42,6 +42,8 @@ class Card:
 
 @dataclass
 class Draft:
+    name: str
+    """Each task has its own: a new workspace, a change, an import of decisions."""
     choices: dict[str, Any] = field(default_factory=dict)
     """By the name of the control."""
     uploads: dict[str, Path] = field(default_factory=dict)
@@ -58,10 +60,11 @@ class Draft:
         """It goes when the visit does."""
         return tempfile.TemporaryDirectory(prefix="rerank-lab-")
 
-    def upload(self, name: str, content: bytes) -> None:
+    def upload(self, name: str, content: bytes) -> Path:
         """A file of the same name is replaced, and keeps its choices."""
         name = PurePosixPath(name.replace("\\", "/")).name.lstrip(".") or "upload"
         self.uploads[name] = write_whole(Path(self._folder.name) / name, content)
+        return self.uploads[name]
 
     def remove(self, name: str) -> None:
         path = self.uploads.pop(name, None)
@@ -76,7 +79,7 @@ class Draft:
         for suggestion in suggestions:
             place = suggestion.mapping.file, suggestion.mapping.member, suggestion.mapping.sheet
             if place not in self._cards:
-                self._cards[place] = Card(f"table{next(self._numbers)}", suggestion)
+                self._cards[place] = Card(f"{self.name}-table{next(self._numbers)}", suggestion)
             card = self._cards[place]
             if suggestion.role is not None and not (card.columns or any(card.filters)):
                 card.suggestion = suggestion
@@ -99,12 +102,16 @@ class Draft:
         self._cache.clear()
 
 
-def current_draft() -> Draft:
-    return cast(Draft, st.session_state.setdefault("data.draft", Draft()))
+def drafts() -> dict[str, Draft]:
+    return cast(dict[str, Draft], st.session_state.setdefault("data.drafts", {}))
 
 
-def start_over() -> None:
-    st.session_state["data.draft"] = Draft(upload_round=current_draft().upload_round + 1)
+def current_draft(name: str) -> Draft:
+    return drafts().setdefault(name, Draft(name))
+
+
+def start_over(draft: Draft) -> None:
+    drafts()[draft.name] = Draft(draft.name, upload_round=draft.upload_round + 1)
 
 
 def stamp(path: str | Path) -> tuple[int, int] | None:

@@ -102,11 +102,11 @@ def _path(draft: Draft) -> Import | None:
 
 def _uploads(draft: Draft) -> Import | None:
     # The files move into the draft at once, since an uploader forgets them when its page is left.
-    if files := st.session_state.get(f"data.upload{draft.upload_round}"):
+    if files := st.session_state.get(f"{draft.name}.upload{draft.upload_round}"):
         draft.upload_round += 1
         for file in files:
             draft.upload(file.name, file.getvalue())
-    st.file_uploader(FORMATS, accept_multiple_files=True, key=f"data.upload{draft.upload_round}")
+    st.file_uploader(FORMATS, accept_multiple_files=True, key=f"{draft.name}.upload{draft.upload_round}")
     with st.container(horizontal=True):
         for number, name in enumerate(draft.uploads):
             with st.container(horizontal=True, vertical_alignment="center", width="content", gap="xsmall"):
@@ -115,7 +115,12 @@ def _uploads(draft: Draft) -> Import | None:
                 st.button("Remove", key=f"data.remove{number}", on_click=draft.remove, args=(name,), type="tertiary")
         if draft.uploads:
             st.space("stretch")
-            st.button("Start over", on_click=start_over, help="Forget these files and every choice made for them.")
+            st.button(
+                "Start over",
+                on_click=start_over,
+                args=(draft,),
+                help="Forget these files and every choice made for them.",
+            )
     # A mapping may name any file of this machine.
     if mapping := next((name for name, path in draft.uploads.items() if is_mapping_file(path)), None):
         raise UserError(f'{mapping} is a saved mapping. Remove it and give it under "{PATH}", or upload its tables.')

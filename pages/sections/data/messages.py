@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pages.sections.data.draft import current_draft
+from pages.sections.data.draft import drafts
 from pages.widgets.text import say
 
 # In order: the first that fits a phrase counts.
@@ -26,6 +26,8 @@ PHRASES = {
     r"give a table of triples, of training facts or of links": 'add a file of facts, or set a Role to "Facts"',
     r"^--encoding:": "Encoding:",
     r"^--language:": "Language of labels:",
+    r"--sync removes them": '"Match the whole file" removes them',
+    r"Finish its build first: kgcore build .*": "Finish its build first: Resume it in the list of workspaces.",
     r"--described-only": '"Only entities with a description"',
     r"--cold-start": "a cold start",
     r"--target": "Target relation",
@@ -43,6 +45,7 @@ def in_page_words(text: str) -> str:
 
 def tell(text: str, style: Literal["plain", "quiet", "info", "warning", "error"]) -> None:
     """Say a message of the engine's, without the folder that holds the uploads."""
-    for name, path in current_draft().uploads.items():
-        text = text.replace(str(path), name)
+    for draft in drafts().values():
+        for name, path in draft.uploads.items():
+            text = text.replace(str(path), name)
     say(in_page_words(text), style)

@@ -13,9 +13,9 @@ from kgcore.signals.registry import SIGNALS
 from kgcore.storage.store import Store
 from pages.sections.data.draft import Draft
 from pages.sections.data.messages import tell
+from pages.sections.data.watching import show_progress, watching
 from pages.session import server
 from pages.session.state import switch_workspace
-from pages.widgets import charts
 from pages.widgets.text import say
 
 ENDINGS = {"cancelled": "Cancelled.", "stopped": "The build stopped before its end.", "failed": "The build failed."}
@@ -26,7 +26,7 @@ def workspace_list() -> None:
         for name, folder in server.workspaces().items():
             _workspace(name, folder)
 
-    _watching([job for folder in server.workspaces().values() for job in _jobs(folder)], listing)
+    watching([job for folder in server.workspaces().values() for job in _jobs(folder)], listing)
 
 
 def show_started(draft: Draft, key: str) -> None:
@@ -47,20 +47,7 @@ def show_started(draft: Draft, key: str) -> None:
         else:
             say(f'The build of "{name}" did not finish. Its card in the list of workspaces says why.', "warning")
 
-    _watching([job], feedback)
-
-
-def _watching(jobs: list[Job], show: Callable[[], None]) -> None:
-    """Show something again every second while a job runs, and the whole page when one of them ends."""
-    running = [job for job in jobs if job.status().active]
-
-    @st.fragment(run_every=1 if running else None)
-    def watched() -> None:
-        show()
-        if not all(job.status().active for job in running):
-            st.rerun()
-
-    watched()
+    watching([job], feedback)
 
 
 def _jobs(folder: Path) -> list[Job]:
@@ -115,7 +102,7 @@ def _job_card(job: Job, status: Status, key: str) -> None:
     with st.container(border=True, key=f"job.{key}"):
         say(_described(job))
         if status.active:
-            _progress(status, key)
+            show_progress(status, key)
             st.button("Cancel", key=f"cancel.{key}", on_click=job.cancel)
             return
         tell(f"{ENDINGS[status.state]} {status.message} Resume carries on from what was saved.", "warning")
@@ -143,11 +130,3 @@ def _described(job: Job) -> str:
         return str(error)
     signals = [SIGNALS[name].title.lower() for name in request.signals or () if name in SIGNALS]
     return ", ".join(filter(None, [_model_of(job), request.recipe and f"{request.recipe} recipe", *signals]))
-
-
-def _progress(status: Status, key: str) -> None:
-    say(f"{status.stage}…", "quiet")
-    st.progress(min(1.0, status.share or 0.0))
-    if status.curve:
-        epochs, values = zip(*status.curve, strict=True)
-        charts.curves({"base": (epochs, values)}, f"curve.{key}", "epoch", "validation MRR", 170)

@@ -1,6 +1,6 @@
-"""Discover's suggestions, a page at a time, and the visitor's decisions on them."""
+"""Discover's list, a page at a time: its filter, its exports and its keys."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from math import ceil
 from typing import Any
 
@@ -10,129 +10,96 @@ import streamlit as st
 from kgcore.analysis import exports
 from kgcore.analysis.asking import RankingConfig
 from kgcore.analysis.discovery import Suggestion
+from kgcore.data.change import Fact
 from kgcore.data.export import to_csv_bytes
 from kgcore.data.wording import counted
-from kgcore.errors import UserError
-from kgcore.storage.notes import Decision
-from kgcore.workspace.model import Model
+from kgcore.storage.notes import ReviewEdit
+from pages.sections.discover import decisions, rows
+from pages.sections.discover.decisions import Reviews
+from pages.sections.discover.rows import Item
 from pages.session import server
 from pages.session.state import Session
-from pages.widgets.controls import bound
-from pages.widgets.frame import open_query
-from pages.widgets.layout import row, wide
-from pages.widgets.text import marked_list, query_title, say
+from pages.widgets.components import KEYS
+from pages.widgets.controls import bound, segments
+from pages.widgets.layout import row
+from pages.widgets.text import say
 
 SHOWN = 20
-VERBS: dict[Decision, str] = {"accepted": "Accept", "rejected": "Reject"}
-Fact = tuple[str, str, str]
-Marked = tuple[str, tuple[tuple[int, int], ...]]
+FILTERS = {"suggested": "Suggested", "undecided": "Undecided", "accepted": "Accepted", "rejected": "Rejected"}
+# In the session's state: the last key press that was saved, and the row that the keys have moved to.
+SAVED = "discover.saved"
+CURSOR = "discover.cursor"
 
 
-def percent(probability: float) -> str:
-    if probability < 0.005:
-        return "<1%"
-    return ">99%" if probability > 0.995 else f"{probability:.0%}"
+def review_desk(session: Session, found: dict[Fact, Suggestion], reviews: Reviews) -> None:
+    locked = reviews is None or server.read_only()
+    with row():
+        shows = segments("Decision", "decision", FILTERS, resets="page")
+        items = _filtered(shows, found, reviews)
+        start = SHOWN * (_page_picker(session, items) - 1)
+        if reviews is not None:
+            _exports(session, found, reviews)
+        decisions.actions(session, reviews)
+    with st.container():
+        decisions.panels(session, reviews)
+    _keys(session, items, start, locked)
+    if not items:
+        say("Nothing to suggest here." if shows == "suggested" else f"No fact is {shows}.", "info")
+    for item in items[start : start + SHOWN]:
+        rows.show(session, item, locked=locked)
 
 
-@st.cache_resource(max_entries=2000, hash_funcs=server.BY_MODEL, show_spinner=False)
-def _why(model: Model, suggestion: tuple[int, int, int], _allowed: Any, limits: Any) -> Marked:
-    """The strongest reason, whatever the weights. Failing one, what the signals do have to say."""
-    entity, relation, candidate = suggestion
-    view = model.answering
-    scored = view.score_query(entity, relation, allowed=_allowed, only=view.quick_signals)
-    explanations = view.reranker.explain(scored, candidate).values()
-    if reasons := [reason for explanation in explanations for reason in explanation.reasons]:
-        return reasons[0].text, reasons[0].marks
-    return " ".join(explanation.summary for explanation in explanations).strip() or "The base model suggests it.", ()
+def _filtered(shows: str, found: dict[Fact, Suggestion], reviews: Reviews) -> list[Item]:
+    """Under a decision stand all of the workspace's, whichever search they came from."""
+    facts = next((decisions.decided(reviews, each) for each in rows.VERBS if each == shows), list(found))
+    items = [Item(fact, found.get(fact), (reviews or {}).get(fact)) for fact in facts]
+    return [item for item in items if shows != "undecided" or item.decision is None]
 
 
-def _read_decisions(session: Session) -> Mapping[Fact, Decision] | None:
-    """None where their file is damaged, which must not take the suggestions with it."""
-    try:
-        return session.workspace.reviews.all()
-    except UserError as error:
-        say(f"Decisions cannot be shown or saved. {error}", "warning")
-        return None
-
-
-def _page_picker(session: Session, count: int) -> int:
-    pages = max(1, ceil(count / SHOWN))
-    page = int(session.option("page", [str(number) for number in range(1, pages + 1)], "1"))
-
+def _page_picker(session: Session, items: list[Item]) -> int:
     def turn(new: int) -> None:
         session.set_option("page", None if new == 1 else str(new))
 
-    bound(
-        st.number_input,
-        "Page",
-        "page",
-        page,
-        turn,
-        min_value=1,
-        max_value=pages,
-        label_visibility="collapsed",
-        width=120,
-    )
+    facts = [item.fact for item in items]
+    if (cursor := st.session_state.pop(CURSOR, None)) in facts:
+        turn(facts.index(cursor) // SHOWN + 1)
+    pages = max(1, ceil(len(items) / SHOWN))
+    # A decision may empty the last page, and the one before it is then shown.
+    page = min(pages, int(session.option("page", [str(number) for number in range(1, pages + 2)], "1")))
+    looks = {"label_visibility": "collapsed", "width": 120}
+    bound(st.number_input, "Page", "page", page, turn, min_value=1, max_value=pages, **looks)
     return page
 
 
-def _download(label: str, name: str, table: Callable[[], pd.DataFrame]) -> None:
-    options: dict[str, Any] = {"mime": "text/csv", "icon": ":material/download:", "on_click": "ignore"}
-    st.download_button(label, lambda: to_csv_bytes(table()), f"{name}.csv", **options)
-
-
-def suggestion_list(session: Session, found: list[Suggestion]) -> None:
+def _exports(session: Session, found: dict[Fact, Suggestion], reviews: Reviews) -> None:
     workspace = session.workspace
     config = RankingConfig(session.model, session.weights, session.allowed)
-    decisions = _read_decisions(session)
-    with row():
-        page = _page_picker(session, len(found))
-        shown = found[(page - 1) * SHOWN : page * SHOWN]
-        if decisions is not None:
-            _download("These suggestions", "suggestions", lambda: exports.suggestions(workspace, config, shown))
-            _download(counted(len(decisions), "decision"), "decisions", lambda: exports.reviews(workspace))
-        if server.read_only():
-            say("This app is shared, so decisions cannot be saved.", "quiet")
-    if not found:
-        say("Nothing to suggest here.", "info")
-    for suggestion in shown:
-        _suggestion(session, config, suggestion, decisions)
+
+    def download(noun: str, count: int, table: Callable[[], pd.DataFrame]) -> None:
+        options: dict[str, Any] = {"mime": "text/csv", "icon": ":material/download:", "on_click": "ignore"}
+        st.download_button(counted(count, noun), lambda: to_csv_bytes(table()), f"{noun}s.csv", key=noun, **options)
+
+    download("suggestion", len(found), lambda: exports.suggestions(workspace, config, list(found.values())))
+    download("decision", len(reviews or ()), lambda: exports.reviews(workspace))
 
 
-def _suggestion(
-    session: Session, config: RankingConfig, suggestion: Suggestion, decisions: Mapping[Fact, Decision] | None
-) -> None:
-    graph = config.model.graph
-    asked = suggestion.entity, suggestion.relation
-    key = ".".join(map(str, (*asked, suggestion.candidate)))
-    head, relation, tail = graph.triple(*asked, suggestion.candidate)
-    fact = graph.entities.ids[head], graph.relations.ids[relation], graph.entities.ids[tail]
-    with row(border=True):
-        if suggestion.probability is not None:
-            with st.container(width=52):
-                say(percent(suggestion.probability), "heading")
-        with wide(f"suggestion-{key}"):
-            say(query_title(graph, *asked, graph.entities.names[suggestion.candidate]), "heading")
-            limits = session.types, session.listed
-            marked_list([_why(config.model, (*asked, suggestion.candidate), config.allowed, limits)], "quiet")
-        for decision, verb in VERBS.items():
-            taken = decisions is not None and decisions.get(fact) == decision
-            st.button(
-                decision.capitalize() if taken else verb,
-                key=f"{decision}.{key}",
-                type="primary" if taken else "secondary",
-                disabled=decisions is None or server.read_only(),
-                on_click=_decide,
-                args=(session, fact, None if taken else decision),
-            )
-        if st.button("Inspect", key=f"inspect.{key}", type="tertiary"):
-            open_query(asked, focus=suggestion.candidate)
+def _keys(session: Session, items: list[Item], start: int, locked: bool) -> None:
+    """The browser repeats its presses until it hears that they are saved, so that a quick run of them loses none."""
 
+    def pressed(event: dict[str, Any]) -> None:
+        edits: dict[Fact, ReviewEdit] = {
+            tuple(each["fact"]): {"decision": each["decision"]}
+            for each in event["decisions"]
+            if each["decision"] in (*rows.VERBS, None)
+        }
+        decisions.save(session, edits)
+        st.session_state[SAVED] = event["stamp"]
+        st.session_state[CURSOR] = tuple(event["at"] or ())
 
-def _decide(session: Session, fact: Fact, decision: Decision | None) -> None:
-    if server.read_only():
-        return
-    try:
-        session.workspace.reviews.decide(fact, decision)
-    except UserError as error:
-        session.problems.append(f"The decision was not saved. {error}")
+    # With a row of each neighbouring page, to which the keys can move.
+    first = max(0, start - 1)
+    near = [
+        {"key": item.key, "fact": item.fact, "decision": item.decision, "shown": start <= index < start + SHOWN}
+        for index, item in enumerate(items[first : start + SHOWN + 1], first)
+    ]
+    KEYS("keys", {"rows": near, "locked": locked, "saved": st.session_state.get(SAVED, 0)}, pressed=pressed)

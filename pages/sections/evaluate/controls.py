@@ -1,10 +1,12 @@
-"""The row above the Evaluate page's tabs."""
+"""The rows above the Evaluate page's tabs."""
 
 import streamlit as st
 
 from kgcore.data.graph import Graph, Split
 from kgcore.metrics.summary import METRICS
+from pages.sections.data import updating
 from pages.sections.evaluate.figures import Evaluation
+from pages.session import server
 from pages.session.state import Session
 from pages.widgets.controls import choice, toggle
 from pages.widgets.layout import row, wide
@@ -35,3 +37,17 @@ def toolbar(session: Session) -> Evaluation:
         with wide("split"):
             say(_about(session.workspace.graph, split), "quiet")
     return Evaluation(session, split, metric)
+
+
+def drift(session: Session) -> None:
+    """How far the graph has moved since these figures, with the offer to measure again."""
+    with st.container():
+        updating.update_status(session)
+        if not session.workspace.moved:
+            return
+        with row():
+            with wide("drift"):
+                say(session.workspace.moved, "info")
+            if not server.read_only():
+                updating.ask_first(session, "Measure again", "retrain", disabled=bool(updating.obstacle(session)))
+        updating.retraining_question(session)

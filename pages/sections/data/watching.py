@@ -1,0 +1,30 @@
+"""Following a background job on a page."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from kgcore.building.jobs import Job, Status
+from pages.widgets import charts
+from pages.widgets.text import say
+
+
+def watching(jobs: list[Job], show: Callable[[], None]) -> None:
+    """Show something again every second while a job runs, and the whole page when one of them ends."""
+    running = [job for job in jobs if job.status().active]
+
+    @st.fragment(run_every=1 if running else None)
+    def watched() -> None:
+        show()
+        if not all(job.status().active for job in running):
+            st.rerun()
+
+    watched()
+
+
+def show_progress(status: Status, key: str) -> None:
+    say(f"{status.stage}…", "quiet")
+    st.progress(min(1.0, status.share or 0.0))
+    if status.curve:
+        epochs, values = zip(*status.curve, strict=True)
+        charts.curves({"base": (epochs, values)}, f"curve.{key}", "epoch", "validation MRR", 170)
