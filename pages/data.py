@@ -26,8 +26,7 @@ with left:
     if server.read_only():
         say("This app is shared, so it is read-only: nothing can be uploaded, trained or saved here.", "info")
     else:
-        with st.container():
-            update_status(session)
+        update_status(session)
         title, tab = open_tab("data", list(TABS))
         with tab:
             try:

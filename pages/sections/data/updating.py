@@ -121,18 +121,19 @@ def retraining_question(session: Session) -> None:
 
 def update_status(session: Session) -> None:
     """The open workspace's change or retraining: while it runs, if it did not finish, and once when it has."""
+    place = st.container()
     job = None if server.read_only() else update_of(session.workspace.store.folder)
     if job is None:
         return
     if job.status().state != "done":
         st.session_state[FOLLOWED] = session.workspace_name
-        watching([job], lambda: _card(job))
-    elif st.session_state.get(FOLLOWED) == session.workspace_name:
-        # It may have ended after this run opened the workspace.
-        if server.open_workspace(session.workspace_name) is not session.workspace:
-            st.rerun()
-        del st.session_state[FOLLOWED]
-        say(f"Done. {_summary(job)}.", "info")
+        with place:
+            watching([job], lambda: _card(job))
+    elif server.open_workspace(session.workspace_name) is not session.workspace:
+        st.rerun()  # it ended after this run had opened the workspace
+    elif st.session_state.pop(FOLLOWED, None) == session.workspace_name:
+        with place:
+            say(f"Done. {_summary(job)}.", "info")
 
 
 def _summary(job: UpdateJob) -> str:

@@ -84,7 +84,6 @@ def actions(session: Session, reviews: Reviews) -> None:
 
 
 def panels(session: Session, reviews: Reviews) -> None:
-    updating.update_status(session)
     if st.session_state.get("discover.import") and not server.read_only():
         with st.container(border=True):
             _importing(session)

@@ -77,7 +77,8 @@ def _exports(session: Session, found: dict[Fact, Suggestion], reviews: Reviews) 
 
     def download(noun: str, count: int, table: Callable[[], pd.DataFrame]) -> None:
         options: dict[str, Any] = {"mime": "text/csv", "icon": ":material/download:", "on_click": "ignore"}
-        st.download_button(counted(count, noun), lambda: to_csv_bytes(table()), f"{noun}s.csv", key=noun, **options)
+        name = f"{noun}s.csv"
+        st.download_button(counted(count, noun), lambda: to_csv_bytes(table()), name, key=name, **options)
 
     download("suggestion", len(found), lambda: exports.suggestions(workspace, config, list(found.values())))
     download("decision", len(reviews or ()), lambda: exports.reviews(workspace))

@@ -41,8 +41,8 @@ def toolbar(session: Session) -> Evaluation:
 
 def drift(session: Session) -> None:
     """How far the graph has moved since these figures, with the offer to measure again."""
+    updating.update_status(session)
     with st.container():
-        updating.update_status(session)
         if not session.workspace.moved:
             return
         with row():
