@@ -105,7 +105,13 @@ def test_discover(app, visit, home):
     page.reload()
     expect(button(page, "Accepted")).to_be_visible()
     assert pd.read_csv(downloaded(page, "1 decision"))["decision"].tolist() == ["accepted"]
-    assert len(json.loads((home / ".demo-notes" / "reviews.json").read_text())) == 1
+    expect(page.locator("kbd").first).to_be_visible()
+    idle(page)
+    for key in "jx":
+        page.keyboard.press(key)
+    expect(page.get_by_role("button", name="2 decisions")).to_be_visible()
+    saved = json.loads((home / ".demo-notes" / "reviews.json").read_text())
+    assert [review["decision"] for review in saved] == ["accepted", "rejected"]
     button(page, "Inspect").click()
     expect(page.get_by_text("This is not a known fact.")).to_be_attached()
 

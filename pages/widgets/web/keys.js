@@ -17,7 +17,7 @@ class Keys {
     this.stamp = 0;
     this.outline = document.head.appendChild(make("style"));
     this.listening = new AbortController();
-    const options = { signal: this.listening.signal };
+    const options = { signal: this.listening.signal, capture: true };
     document.addEventListener("keydown", (event) => this.present() && this.press(event), options);
     document.addEventListener("focusin", (event) => this.present() && this.point(event.target), options);
     document.addEventListener("pointerdown", (event) => this.present() && this.point(event.target), options);
@@ -76,7 +76,11 @@ class Keys {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (target.matches("input:not([type=checkbox]), textarea, [role=option], [role=grid] *")) {
       if (rowOf(this.at)?.contains(target) && ["enter", "escape"].includes(key)) setTimeout(() => target.blur());
-    } else if (this.act(key, event.repeat)) event.preventDefault();
+    } else if (this.act(key, event.repeat)) {
+      // The filter keeps the focus after a click, and would take the arrow keys for its own.
+      event.stopPropagation();
+      event.preventDefault();
+    }
   }
 
   act(key, held) {
