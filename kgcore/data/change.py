@@ -46,17 +46,22 @@ class Difference:
     before: Graph
     after: Graph
 
-    def _only_in(self, one: Graph, other: Graph) -> Ints:
+    @cached_property
+    def _unshared(self) -> tuple[Ints, Ints]:
+        """The facts that only `before` has, and those that only `after` has."""
         sizes = len(self.after.entities), len(self.after.relations)
-        return one.train[~np.isin(fact_keys(one.train, *sizes), fact_keys(other.train, *sizes), assume_unique=True)]
+        old = fact_keys(self.before.train, *sizes)
+        new = fact_keys(self.after.train, *sizes)
+        differing = np.setxor1d(old, new, assume_unique=True)
+        return self.before.train[among(old, differing)], self.after.train[among(new, differing)]
 
-    @cached_property
+    @property
     def added(self) -> Ints:
-        return self._only_in(self.after, self.before)
+        return self._unshared[1]
 
-    @cached_property
+    @property
     def removed(self) -> Ints:
-        return self._only_in(self.before, self.after)
+        return self._unshared[0]
 
     @property
     def new_entities(self) -> Ints:
@@ -144,8 +149,8 @@ def applied(graph: Graph, change: Change) -> Difference:
     sizes = len(after.entities), len(after.relations)
     limits.check_counts(graph.name, *sizes)
     added = added[np.sort(np.unique(fact_keys(added, *sizes), return_index=True)[1])]
-    known = fact_keys(graph.train, *sizes)
-    facts = np.concatenate([graph.train, added[~np.isin(fact_keys(added, *sizes), known)]])
+    known = np.sort(fact_keys(graph.train, *sizes))
+    facts = np.concatenate([graph.train, added[~among(fact_keys(added, *sizes), known)]])
     facts = facts[~among(fact_keys(facts, *sizes), np.sort(fact_keys(removed, *sizes)))]
     if not len(facts):
         raise UserError("This would remove every fact of the graph.")
@@ -168,20 +173,13 @@ class _Naming:
         self.named = {id_ for id_, text in texts.items() if text.name}
         self.texts = {self.position(id_, new=True): text for id_, text in texts.items()}
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for position, name in enumerate(self.old.names):
-            found.setdefault(name, []).append(position)
-        return found
-
     def position(self, word: str, new: bool) -> int:
         """Of an unknown word: a new one if `new`, and otherwise −1."""
         if not word.strip():
             raise UserError(f"A fact or a description has an empty {self.noun}.")
         if word in self.old.position:
             return self.old.position[word]
-        bearers = [] if word in self.named else self._by_name.get(word, [])
+        bearers = [] if word in self.named else self.old.bearers.get(word, [])
         if len(bearers) > 1:
             ids = quoted([self.old.ids[position] for position in bearers])
             raise UserError(f'More than one {self.noun} is named "{word}". Give one of these ids: {ids}.')

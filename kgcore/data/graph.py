@@ -60,6 +60,14 @@ class Labels:
         return {id_: index for index, id_ in enumerate(self.ids)}
 
     @cached_property
+    def bearers(self) -> dict[str, list[int]]:
+        """The positions that have each name."""
+        found: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            found.setdefault(name, []).append(position)
+        return found
+
+    @cached_property
     def distinct_names(self) -> list[str]:
         """The names, with their ids added to those of namesakes."""
         counts = Counter(self.names)

@@ -60,8 +60,7 @@ def _rows(graph: Graph, facts: Ints, entities: Ints, first_slot: int) -> Ints:
 
 
 def _rivals(graph: Graph, rows: Ints, old_count: int) -> tuple[Ints, Floats]:
-    """A sample of the earlier entities that
-    leans to the relations' usual answers, and how many each stands for, as a log."""
+    """Earlier entities, drawn with a lean to the relations' usual answers, and the log of how many each stands for."""
     facts = graph.train[np.isin(graph.train[:, 1], graph.undirected(rows[:, 1]))]
     usual = graph.directed(facts)
     usual = usual[np.isin(usual[:, 1], rows[:, 1])]

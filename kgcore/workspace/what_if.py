@@ -7,7 +7,7 @@ import numpy as np
 
 from kgcore.data.assemble import fact_keys
 from kgcore.data.change import Change, Difference, applied
-from kgcore.data.graph import Graph
+from kgcore.data.graph import Graph, among
 from kgcore.data.wording import counted
 from kgcore.errors import UserError
 from kgcore.signals.signal import Arrays, ChangeContext, SharedArtifacts
@@ -82,6 +82,6 @@ def _assumed(view: View, change: Change) -> Difference:
 def _without_held_out(graph: Graph, difference: Difference) -> Graph:
     """A held-out fact that is assumed is no longer held out."""
     sizes = len(graph.entities), len(graph.relations)
-    assumed = fact_keys(difference.added, *sizes)
-    valid, test = (facts[~np.isin(fact_keys(facts, *sizes), assumed)] for facts in (graph.valid, graph.test))
+    assumed = np.sort(fact_keys(difference.added, *sizes))
+    valid, test = (facts[~among(fact_keys(facts, *sizes), assumed)] for facts in (graph.valid, graph.test))
     return replace(graph, valid=valid, test=test)
