@@ -19,7 +19,7 @@ HIDDEN = (96, 48)
 RELATION_DIMENSIONS = 12
 BATCH = 48
 FEWEST_STEPS = 60
-FULL_RATE_QUERIES = 3000
+AMPLE_QUERIES = 3000
 # Guessing costs about 5 for each of a query's answers.
 DIVERGED_LOSS = 1e3
 # A step reads the first rivals of a shortlist and a sample of the rest.
@@ -39,21 +39,28 @@ def fit(
     theirs = [prior.names.index(examples.names[column]) for column in own]
     for name in scale:
         scale[name][own] = prior.arrays[name][theirs]
+    pretrained = {name: prior.arrays[name] for name in ("first_bias", "second", "second_bias", "last")}
+    for name in ("first", "direct"):
+        pretrained[name] = np.zeros((len(examples.names), *prior.arrays[name].shape[1:]), np.float32)
+        pretrained[name][own] = prior.arrays[name][theirs]
     folds = fold_of(query_ids(examples.queries), settings.folds)
     nets = []
     for fold in range(settings.folds):
         progress(Step("Fitting the evidence ranker", fold, settings.folds))
-        start = _initial(len(examples.names), relations, random)
-        start |= {name: prior.arrays[name] for name in ("first_bias", "second", "second_bias", "last")}
-        for name in ("first", "direct"):
-            start[name][:] = 0
-            start[name][own] = prior.arrays[name][theirs]
         queries = np.flatnonzero(folds != fold)
+        ampleness = min(1, len(queries) / AMPLE_QUERIES)
+        start = _perturbed(pretrained, _initial(len(examples.names), relations, random), ampleness**2)
         # A few queries can say little against all that the prior has seen, so they take small steps.
-        rate = settings.learning_rate * min(1, len(queries) / FULL_RATE_QUERIES) ** 0.5
+        rate = settings.learning_rate * ampleness**0.5
         gentler = settings.model_copy(update={"learning_rate": rate})
         nets.append(_train(start, scale, examples, queries=queries, settings=gentler, random=random))
     return {name: np.stack([net[name] for net in nets]) for name in LAYERS} | scale
+
+
+def _perturbed(pretrained: Arrays, drawn: Arrays, amount: float) -> Arrays:
+    """The prior's hidden layers, shrunk and with a random start added. Networks that start apart have a better mean."""
+    mixed = {name: (1 - amount / 2) * array + amount * drawn[name] for name, array in pretrained.items()}
+    return drawn | mixed | {"direct": pretrained["direct"]}
 
 
 def pretrain(examples: Examples, settings: EvidenceSettings) -> Prior:
