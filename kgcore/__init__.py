@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
-    from kgcore.api import Lab, bring, bring_pykeen, build, inspect, load, open, retrain
+    from kgcore.api import bring, bring_pykeen, build, inspect, load, open, retrain
+    from kgcore.api.lab import Lab
 
 __all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open", "retrain"]
 

@@ -26,9 +26,10 @@ class Change:
     removed: tuple[Fact, ...] = ()
     entities: Mapping[str, Attributes] = field(default_factory=dict)
     relations: Mapping[str, Attributes] = field(default_factory=dict)
+    denied: tuple[Fact, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.removed or self.entities or self.relations)
+        return bool(self.added or self.removed or self.entities or self.relations or self.denied)
 
     def __add__(self, other: "Change") -> "Change":
         return Change(
@@ -36,6 +37,7 @@ class Change:
             removed=self.removed + other.removed,
             entities={**self.entities, **other.entities},
             relations={**self.relations, **other.relations},
+            denied=self.denied + other.denied,
         )
 
 
@@ -113,6 +115,7 @@ class Difference:
             (len(self.new_relations), "new relation", examples(relations, self.new_relations)),
             (len(self.edited), "entity", " with edited text"),
             (renamed, "relation", " renamed"),
+            (len(self.after.denied) - len(self.before.denied), "fact", " denied"),
         ]
         return [counted(count, noun) + rest for count, noun, rest in listed if count]
 
@@ -145,6 +148,7 @@ def applied(graph: Graph, change: Change) -> Difference:
         graph,
         entities=entities.labels(list(map(entity_name, entities.new))),
         relations=relations.labels(relation_names(list(relations.new), graph.relations.names)),
+        denied=tuple(sorted({*graph.denied, *change.denied})) if change.denied else graph.denied,
     )
     sizes = len(after.entities), len(after.relations)
     limits.check_counts(graph.name, *sizes)

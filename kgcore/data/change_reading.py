@@ -17,7 +17,7 @@ SPLIT_OPTIONS = {"seed", "target", "cold_start", "holdout", "described_only"}
 
 
 def read_change(source: Source, options: ImportOptions = DEFAULTS, progress: Progress = silent) -> Change:
-    """All of its facts as added, whatever their split, with its text."""
+    """All of its facts as added, whatever their split, with its text and what it denies."""
     if idle := options.model_fields_set & SPLIT_OPTIONS:
         raise UserError(f"The option {min(idle)} has no effect on a change: it says how a graph is split.")
     if isinstance(source, str | Path) and user_path(source).is_file():
@@ -27,7 +27,9 @@ def read_change(source: Source, options: ImportOptions = DEFAULTS, progress: Pro
     facts = [fact for tables in parts.facts.values() for table in tables for fact in table.triples()]
     entities = {id_: text for id_, text in parts.entities.items() if any(text)}
     used = {relation for _, relation, _ in facts}
-    return Change(tuple(facts), (), entities, {id_: text for id_, text in parts.relations.items() if id_ in used})
+    relations = {id_: text for id_, text in parts.relations.items() if id_ in used}
+    denied = tuple(fact for table in parts.denied for fact in table.triples())
+    return Change(added=tuple(facts), entities=entities, relations=relations, denied=denied)
 
 
 def as_removal(change: Change) -> Change:

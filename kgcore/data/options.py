@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, get_args
 import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from kgcore.errors import UserError
+from kgcore.errors import UserError, first_problem
 from kgcore.files import user_path, write_whole
 
 FactRole = Literal["triples", "train", "valid", "test", "links", "denied"]
@@ -52,10 +52,10 @@ class _Choices(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            first = error.errors()[0]
-            path = [str(part) for part in first["loc"]]
-            where = "--" + path[0].replace("_", "-") if len(path) == 1 else ".".join(path) or "options"
-            raise UserError(f"{where}: {first['msg'].removeprefix('Value error, ')}.") from None
+            problem = first_problem(error)
+        is_option = problem.where and "." not in problem.where
+        where = "--" + problem.where.replace("_", "-") if is_option else problem.where or "options"
+        raise UserError(f"{where}: {problem.what}.")
 
 
 class TableOptions(_Choices):
@@ -214,10 +214,8 @@ def load_mapping(path: str | Path) -> ImportMapping:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "top level"
         raise UserError(
-            f"{path.name} is not an import mapping ({where}: {first['msg']}). "
+            f"{path.name} is not an import mapping ({first_problem(error)}). "
             "Mend it, or give the facts as TSV, CSV, xlsx, Parquet, JSON, RDF or OBO."
         ) from None
     folder = path.resolve().parent

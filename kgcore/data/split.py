@@ -71,7 +71,7 @@ def split_further(measured: Graph, current: Graph) -> Graph:
     gone = len(measured.merged.train) - int((~new).sum())
     note = f"Since that split, {counted(int(new.sum()), 'fact')} came and {gone:,} went."
     labelled = replace(measured, entities=current.entities, relations=current.relations, notes=(*measured.notes, note))
-    return replace(labelled, train=train, valid=valid, test=test)
+    return replace(labelled, train=train, valid=valid, test=test, denied=current.denied)
 
 
 def _turns(facts: Ints, targeted: Mask, relations: int, options: ImportOptions) -> Ints:

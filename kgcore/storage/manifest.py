@@ -128,7 +128,7 @@ class Foresight(Entry):
     def __str__(self) -> str:
         without = f", without the {', '.join(self.without)} signal" if self.without else ""
         return (
-            f"Before they went in, {self.model} ranked the {self.facts:,} between known entities at MRR "
+            f"Without being told them, {self.model} ranked the {self.facts:,} between known entities at MRR "
             f"{self.mrr:.3f}, with {self.hits10:.0%} in the top ten ({self.queries:,} queries{without})."
         )
 

@@ -83,7 +83,7 @@ def test_a_change_is_shown_made_listed_and_undone(open_app, folder, lacking, tmp
     visitor = open_app("data", folder, data="Change the facts").set("segmented_control", "Source", "A path")
     text = visitor.set("text_input", "A file, folder, archive or saved mapping on this machine", str(file)).text
     assert "What will change: 3 facts added." in text and '"Match the whole file" removes them' in text
-    assert "Before they went in" in text
+    assert "Without being told them" in text
     assert f"{len(given) - 2:,} facts removed" in visitor.set("segmented_control", "Change", "remove").text
     visitor.set("segmented_control", "Change", "sync").click("Make this change")
     assert "being built or changed" in visitor.text

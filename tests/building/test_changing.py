@@ -51,7 +51,7 @@ def test_the_whole_updated_file_from_the_command_line(lab, lacking, command, tmp
     updated.to_csv(tmp_path / "facts.csv", index=False)
     before = Store(folder).manifest_path.read_bytes()
     shown = command("add", folder, tmp_path / "facts.csv", "--dry-run")[1]
-    assert "20 facts added" in shown and "lacks 3 facts" in shown and "Before they went in" in shown
+    assert "20 facts added" in shown and "lacks 3 facts" in shown and "Without being told them" in shown
     assert Store(folder).manifest_path.read_bytes() == before
     assert "20 facts added, 3 facts removed" in command("add", folder, tmp_path / "facts.csv", "--sync")[1]
     assert facts(kgcore.open(folder)) == set(map(tuple, updated.to_numpy()))

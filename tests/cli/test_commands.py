@@ -52,7 +52,7 @@ def test_from_files_to_an_export(command, source, graph, tmp_path):
 def test_explain_and_discover_on_the_demo(command):
     assert "is a known fact" in command("explain", "demo", *QUERY, "--tail=Michigan", "--weight=lambda=0")[1]
     assert (
-        "such paths"
+        "of such cases"
         in command("explain", "demo", "--head=01277938", "--relation=associated with region", "--tail=08929922")[1]
     )
     found = json.loads(

@@ -61,6 +61,14 @@ def test_a_table_of_entities_alone_is_a_change(tmp_path):
     assert (change.added, change.entities["x"][:2]) == ((), ("Xanten", "a town on the Rhine"))
 
 
+def test_what_a_source_denies_stays_denied_after_measuring_again(tmp_path):
+    (tmp_path / "train.tsv").write_text("e0\tr0\tnew\n")
+    (tmp_path / "valid_negatives.tsv").write_text("e1\tr0\tnew\n")
+    difference = applied(GRAPH, read_change(tmp_path))
+    assert str(difference).endswith("1 fact denied")
+    assert split_further(GRAPH, difference.after).denied == (("e1", "r0", "new"),)
+
+
 def test_measuring_again_keeps_each_facts_side_and_deals_the_new_ones(graph):
     measured = replace(graph, split_here=("valid", "test"))
     ids = graph.entities.ids

@@ -1,59 +1,25 @@
-"""The Python API: names in, DataFrames out."""
+"""An open workspace in Python: names in, DataFrames out."""
 
-import inspect as inspection
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import wraps
-from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, InstanceOf, NonNegativeInt, PositiveInt, ValidationError, validate_call
+from pydantic import NonNegativeInt, PositiveInt
 
 from kgcore.analysis import answers, asking, discovery, exports, reports, reviewing
 from kgcore.analysis.support import support
-from kgcore.building import build as building
-from kgcore.building import changing, imported
-from kgcore.building.request import Request, Seed
-from kgcore.data import audit
-from kgcore.data import load as loading
+from kgcore.api.arguments import Facts, Name, Place, checked
+from kgcore.building import changing
 from kgcore.data.change import Change
 from kgcore.data.change_reading import as_removal, read_change
 from kgcore.data.export import read_queries
 from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import resolve
-from kgcore.data.options import ImportOptions, Role
+from kgcore.data.options import ImportOptions
 from kgcore.data.wording import text_of
-from kgcore.errors import UserError, first_problem
-from kgcore.progress import Progress, silent
 from kgcore.rerank.weights import Weights
 from kgcore.storage.notes import Decision
 from kgcore.workspace.workspace import Workspace
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-Name = str | int
-Place = str | Path
-Source: TypeAlias = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
-Facts: TypeAlias = Source | list[tuple[Name, Name, Name]]
-
-
-def _checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Hold a function's arguments to its annotations, and make a `UserError` of any that is wrong."""
-    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
-    names = {str(index): name for index, name in enumerate(inspection.signature(function).parameters)}
-
-    @wraps(function)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        try:
-            return validated(*arguments, **keywords)
-        except ValidationError as error:
-            problem = first_problem(error)
-        where = problem.where.partition(".")[0]
-        what = "there is no such argument" if problem.unknown else problem.what
-        raise UserError(f"Wrong argument {names.get(where, where)!r}: {what}.")
-
-    return call
 
 
 def _read_change(source: Facts, **options: Any) -> Change:
@@ -95,7 +61,7 @@ class Lab:
             for name, entry in self.workspace.manifest.models.items()
         )
 
-    @_checked
+    @checked
     def _config(
         self,
         *,
@@ -119,7 +85,7 @@ class Lab:
             assumed=assumed,
         )
 
-    @_checked
+    @checked
     def predict(
         self,
         *,
@@ -138,7 +104,7 @@ class Lab:
         found = answers.answer_one(config, asking.query(config.graph, head, relation, tail), top=top, reasons=reasons)
         return exports.predictions([found]).drop(columns=exports.QUERY_COLUMNS)
 
-    @_checked
+    @checked
     def predict_many(
         self, queries: Place | pd.DataFrame, top: PositiveInt = 10, reasons: NonNegativeInt = 1, **choices: Any
     ) -> pd.DataFrame:
@@ -147,7 +113,7 @@ class Lab:
         asked = read_queries(queries, config.graph)
         return exports.predictions(answers.answer_many(config, asked, top=top, reasons=reasons))
 
-    @_checked
+    @checked
     def evaluate(self, split: str = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
         """Filtered metrics of each variant, or with `by` MRR by "link", "relation", "direction", "relation kind" or
         "answer frequency".
@@ -157,7 +123,7 @@ class Lab:
         asking.notify(filter(None, [self.workspace.drift()]))
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
 
-    @_checked
+    @checked
     def explain(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:
         """The parts of one triple's score as the `asked` end, then the signals' reasons. `attrs` has its ranks."""
         config = self._config(**choices)
@@ -167,7 +133,7 @@ class Lab:
         table.attrs.update(standing.items())
         return table
 
-    @_checked
+    @checked
     def rests_on(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:
         """A few facts without which the `asked` end loses first place. `attrs` says what removing them did."""
         config = self._config(**choices)
@@ -176,7 +142,7 @@ class Lab:
         table.attrs.update(enough=found.enough, rank=found.rank, first=found.first, standing=str(found))
         return table
 
-    @_checked
+    @checked
     def add(self, source: Facts, sync: bool = False, dry_run: bool = False, **options: Any) -> str:
         """Put facts and text into the final view, and say what changed. With `sync`, facts that it lacks go."""
         return self._change(_read_change(source, **options), changing.Options(sync=sync, dry_run=dry_run))
@@ -185,7 +151,7 @@ class Lab:
         """Add the suggestions that were reviewed as accepted."""
         return self._change(self.workspace.accepted(), changing.Options())
 
-    @_checked
+    @checked
     def remove(self, source: Facts, dry_run: bool = False, **options: Any) -> str:
         return self._change(as_removal(_read_change(source, **options)), changing.Options(dry_run=dry_run))
 
@@ -200,7 +166,7 @@ class Lab:
         self.workspace = Workspace(self.workspace.store.folder)
         return " ".join(preview.lines())
 
-    @_checked
+    @checked
     def discover(
         self,
         entity: Name | None = None,
@@ -221,7 +187,7 @@ class Lab:
         table.attrs["remarks"] = list(found.remarks)
         return table
 
-    @_checked
+    @checked
     def review(
         self, head: Name, relation: Name, tail: Name, decision: Decision | None, note: str | None = None
     ) -> None:
@@ -235,115 +201,18 @@ class Lab:
         )
         self.workspace.reviews.decide(fact, decision, note)
 
-    @_checked
+    @checked
     def import_reviews(self, source: Place | pd.DataFrame, encoding: str | None = None) -> str:
         """Keep the decisions and notes of a table such as `discover` gives, and say how many there were."""
         return reviewing.import_reviews(self.workspace, source, encoding)
 
-    @_checked
+    @checked
     def save_preset(self, name: str, weights: Mapping[str, float], overwrite: bool = False) -> None:
         """The tuned weights, with these on top."""
         edits = Weights.read({"shared": dict(weights)})
         self.workspace.presets.save(name, self.workspace.model(self._model).tuned.edited(edits), overwrite)
 
-    @_checked
+    @checked
     def table(self, what: str, model: str | None = None) -> pd.DataFrame:
         """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts", "changes" and "reviews"."""
         return exports.table(self.workspace, what, model or self._model)
-
-
-@_checked
-def load(source: Source, **options: Any) -> Graph:
-    """A graph from "demo", a benchmark's name, files or a DataFrame. The options are those of `ImportOptions`."""
-    return loading.load(source, ImportOptions.checked(**options))
-
-
-@_checked
-def inspect(source: Source, **options: Any) -> pd.DataFrame:
-    """The audit's findings. `attrs` holds the counts and notes."""
-    about = audit.inspect(source, ImportOptions.checked(**options)).to_dict()
-    table = pd.DataFrame(about.pop("findings"))
-    table.attrs.update(about.items())
-    return table
-
-
-@_checked
-def open(workspace: Place, model: str | None = None) -> Lab:
-    """A workspace's folder, or "demo"."""
-    return Lab(Workspace(workspace), model)
-
-
-@_checked
-def build(
-    source: InstanceOf[Graph] | Source,
-    out: Place,
-    model: str | None = None,
-    recipe: str | None = None,
-    signals: str | Sequence[str] | None = None,
-    progress: Progress = silent,
-    split_seed: Seed | None = None,
-    **options: Any,
-) -> Lab:
-    """Train, rerank, tune and save. `source` may also be a workspace, whose graph is then used.
-
-    Further options: `seed`, `name`, `settings`, `sample`, `map`, `final`, `device`, `overwrite`.
-    """
-    request = Request.checked(model=model, recipe=recipe, signals=signals, **options)
-    reading = ImportOptions() if split_seed is None else ImportOptions(seed=split_seed)
-    return _built(out, building.build(building.graph_of(source, out, reading, progress), out, request, progress))
-
-
-@_checked
-def retrain(workspace: Place, device: str = "auto", progress: Progress = silent) -> Lab:
-    """Train and measure every model again with its own settings, on the facts as they now stand."""
-    building.retrain(workspace, device, progress)
-    return open(workspace)
-
-
-@_checked
-def bring(
-    graph: InstanceOf[Graph],
-    out: Place,
-    model: str,
-    entities: Any,
-    entity_ids: Iterable[Any],
-    relations: Any,
-    relation_ids: Iterable[Any],
-    inverse_relations: Any = None,
-    **options: Any,
-) -> Lab:
-    """Rerank arrays of vectors that were trained elsewhere. `graph` must be split as it was for that training."""
-    vectors = imported.Vectors(
-        entities=np.asarray(entities),
-        entity_ids=list(entity_ids),
-        relations=np.asarray(relations),
-        relation_ids=list(relation_ids),
-        inverse_relations=None if inverse_relations is None else np.asarray(inverse_relations),
-    )
-    return _bring(graph, out, model, vectors, options)
-
-
-@_checked
-def bring_pykeen(
-    result: Any,
-    out: Place,
-    validation: Any = None,
-    testing: Any = None,
-    entities: pd.DataFrame | None = None,
-    **options: Any,
-) -> Lab:
-    """Rerank a PyKEEN pipeline's result. `validation` and `testing` are its triples factories; `entities` adds text."""
-    graph, model, vectors = imported.from_pykeen(result, validation, testing, entities)
-    return _bring(graph, out, model, vectors, options)
-
-
-def _bring(graph: Graph, out: Place, model: str, vectors: imported.Vectors, options: dict[str, Any]) -> Lab:
-    request = Request.checked(model=model, **options)
-    graph, embeddings = imported.aligned(graph, model, vectors)
-    return _built(out, building.build(graph, out, request, brought=embeddings))
-
-
-def _built(out: Place, name: str) -> Lab:
-    lab = open(Path(out), name)
-    asking.notify(lab.workspace.model(name).warnings)
-    return lab
