@@ -6,7 +6,7 @@ from pages.sections.predict import comparison, controls, details, ranking, resti
 from pages.session import server
 from pages.session.state import current
 from pages.widgets import querying
-from pages.widgets.ranked import predict, without_what_if
+from pages.widgets.ranked import baseline, predict
 
 session = current()
 query = querying.current_query(session)
@@ -18,7 +18,7 @@ with st.container():
     supposing.panel(session, query)
 with st.container():
     ranked = predict(session, query)
-    before = without_what_if(session, ranked)
+    before = baseline(session, ranked)
     ranked.say_what_is_missing(session)
     ranking.say_what_changed(ranked, before, toolbar)
 controls.caption(session, toolbar, ranked.prediction)

@@ -8,7 +8,7 @@ from kgcore.workspace.what_if import WhatIf
 from pages.session import what_if
 from pages.session.state import Session
 
-# Two models, or one model's measured and final views.
+# Two models, one model's measured and final views, or a what-if and its baseline.
 KEPT_VIEWS = 2
 
 

@@ -66,6 +66,12 @@ def without_text(change: Change, id_: str, graph: Graph) -> Change:
     return replace(change, entities=entities, added=tuple(fact for fact in change.added if id_ not in fact[::2]))
 
 
+def inventions(change: Change, graph: Graph) -> Change:
+    """Only the entities that `graph` lacks, with their facts."""
+    entities = {id_: text for id_, text in change.entities.items() if id_ not in graph.entities.position}
+    return Change(added=tuple(fact for fact in change.added if entities.keys() & fact[::2]), entities=entities)
+
+
 def check(change: Change, graph: Graph) -> None:
     """That it is small, and names only what the graph has or what it invents itself."""
     if len(change.added) + len(change.removed) > MOST_FACTS:

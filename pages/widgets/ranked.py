@@ -16,7 +16,7 @@ from kgcore.signals.scores import QueryScores
 from kgcore.workspace.model import Model
 from kgcore.workspace.view import View
 from kgcore.workspace.what_if import WhatIf
-from pages.session import views
+from pages.session import views, what_if
 from pages.session.state import QueryChoice, Session
 from pages.widgets import downloads
 from pages.widgets.text import say
@@ -121,12 +121,24 @@ def predict(session: Session, query: QueryChoice, model: Model | None = None) ->
     return Ranking(question, beneath, view, prediction)
 
 
-def without_what_if(session: Session, ranked: Ranking) -> Prediction | None:
-    """By the signals that `ranked` has. None where there is no what-if, or no such query without it."""
-    beneath = ranked.beneath
-    if ranked.view is beneath or ranked.question.query.absent(beneath.graph) is not None:
+@dataclass(frozen=True)
+class Baseline:
+    """The ranking that one under a what-if is compared with."""
+
+    prediction: Prediction
+    lacks: str
+    """In words."""
+
+
+def baseline(session: Session, ranked: Ranking) -> Baseline | None:
+    """By the signals that `ranked` has. A query about an invented entity keeps the inventions, and loses the rest."""
+    invented = ranked.question.query.absent(session.graph) is not None
+    change = what_if.inventions(session.what_if, session.graph) if invented else what_if.NOTHING
+    view = views.kept_view(ranked.beneath, change, session.model.answering)
+    if view is ranked.view:
         return None
-    scored = _kept_scores(session, session.model, beneath, ranked.question)
+    scored = _kept_scores(session, session.model, view, ranked.question)
     present = ranked.prediction.scored.signal_scores
     weights = {key: value for key, value in ranked.prediction.weights.items() if key in present}
-    return Prediction(beneath.reranker, scored, weights)
+    lacks = "the rest of the what-if" if invented else "the what-if"
+    return Baseline(Prediction(view.reranker, scored, weights), lacks)

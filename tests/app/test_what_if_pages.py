@@ -75,6 +75,10 @@ def test_a_visitor_of_a_shared_app_asks_about_a_new_entity(open_app, lacking, co
     assert any(mother in chip for chip in chips(visitor, "cited.evidence"))
     assert traces(visitor.go("prototypes"))["invented"]["customdata"] == [len(graph.entities)]
     assert not made
+    cited = chips(visitor.go("predict"), "cited.evidence")
+    click_chip(visitor, "cited.evidence", next(index for index, chip in enumerate(cited) if "baby" not in chip))
+    assert "the rest of the what-if" in visitor.text and len(made) == 1
+    assert "rest of the what-if" not in click_chip(visitor, "what_if", -1).text
     for page in ("tune", "evaluate", "discover"):
         assert chips(visitor.go(page))[:2] == ["invented baby", f"assuming baby → child of → {mother}"]
 

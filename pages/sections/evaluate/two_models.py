@@ -7,7 +7,7 @@ from pages.sections.evaluate.figures import Evaluation
 from pages.session.state import Session
 from pages.widgets import querying
 from pages.widgets.controls import choice
-from pages.widgets.downloads import offer_downloads
+from pages.widgets.downloads import named_in, offer_downloads
 from pages.widgets.layout import row
 from pages.widgets.ranked import Ranking, is_ranked, predict
 from pages.widgets.text import query_title, say
@@ -50,5 +50,6 @@ def two_models(evaluation: Evaluation) -> None:
     for column, (model, ranked) in zip(st.columns(2), rankings.items(), strict=True):
         with column:
             _ranking(session, model, ranked)
-    if lacking := [model for model, ranked in rankings.items() if ranked.prediction.scored.missing]:
-        offer_downloads(lacking[0], rankings[lacking[0]].prediction.scored.missing)
+    for model, ranked in rankings.items():
+        if lacking := {*ranked.prediction.scored.missing, *named_in(model, ranked.view.provenance)}:
+            return offer_downloads(model, lacking)

@@ -16,14 +16,14 @@ from pages.session.state import Session
 from pages.widgets.chips import chip_row, fact_chips
 from pages.widgets.components import SKETCH
 from pages.widgets.layout import revealed, row, wide
+from pages.widgets.ranked import Baseline
 from pages.widgets.text import marked_list, query_title, say
 
 REASONS = 5
 STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is not a known fact. "}
 
 
-def details(session: Session, prediction: Prediction, before: Prediction | None, show_answer: bool) -> None:
-    """`before` is the ranking without the what-if."""
+def details(session: Session, prediction: Prediction, before: Baseline | None, show_answer: bool) -> None:
     graph = prediction.base.graph
     entity = graph.entities.position.get(session.focus or "")
     if entity is None:

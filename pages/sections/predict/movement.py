@@ -4,17 +4,18 @@ import numpy as np
 
 from kgcore.data.graph import Ints
 from kgcore.rerank.prediction import Prediction
-from pages.widgets.ranked import is_ranked
+from pages.widgets.ranked import Baseline, is_ranked
 
 
 def _standing(prediction: Prediction, entity: int) -> str:
     return f"at rank {prediction.candidate(entity).rank:,g}" if is_ranked(prediction, entity) else "a known answer"
 
 
-def earlier_ranks(prediction: Prediction, before: Prediction | None, entities: Ints) -> dict[int, str]:
+def earlier_ranks(prediction: Prediction, baseline: Baseline | None, entities: Ints) -> dict[int, str]:
     """In a word or two, for each of these whose place the what-if changed."""
-    if before is None:
+    if baseline is None:
         return {}
+    before = baseline.prediction
     old = entities[entities < len(before.scores)]
     labels = dict.fromkeys(np.setdiff1d(entities, old).tolist(), "was absent")
     for now, then in zip(prediction.candidates_of(old), before.candidates_of(old), strict=True):
@@ -25,22 +26,26 @@ def earlier_ranks(prediction: Prediction, before: Prediction | None, entities: I
     return labels
 
 
-def earlier_standing(before: Prediction | None, entity: int) -> str:
-    if before is None or entity >= len(before.scores) or before.base_scores[entity] == -np.inf:
+def earlier_standing(baseline: Baseline | None, entity: int) -> str:
+    if baseline is None:
         return ""
-    return f"Without the what-if it is {_standing(before, entity)}."
+    before = baseline.prediction
+    if entity >= len(before.scores) or before.base_scores[entity] == -np.inf:
+        return ""
+    return f"Without {baseline.lacks} it is {_standing(before, entity)}."
 
 
-def summary(prediction: Prediction, before: Prediction, show_answer: bool) -> str:
+def summary(prediction: Prediction, baseline: Baseline, show_answer: bool) -> str:
+    before = baseline.prediction
     leaders = before.order(1).tolist()
     if not leaders:
         return ""
     (leader,) = leaders
     names = prediction.base.graph.entities.names
     if prediction.order(1).tolist() == leaders:
-        sentences = [f"{names[leader]} leads with the what-if and without it."]
+        sentences = [f"{names[leader]} leads with {baseline.lacks} and without it."]
     else:
-        sentences = [f"Without the what-if {names[leader]} leads. Now it is {_standing(prediction, leader)}."]
+        sentences = [f"Without {baseline.lacks}, {names[leader]} leads. Now it is {_standing(prediction, leader)}."]
     if show_answer and before.answer not in (None, leader) and is_ranked(before, before.answer):
         sentences.append(f"The held-out answer was {_standing(before, before.answer)}.")
     if prediction.scored.missing:

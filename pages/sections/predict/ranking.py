@@ -14,7 +14,7 @@ from pages.widgets.board import Display, board
 from pages.widgets.frame import missing_signals
 from pages.widgets.layout import row, wide
 from pages.widgets.pickers import entity_picker
-from pages.widgets.ranked import Ranking
+from pages.widgets.ranked import Baseline, Ranking
 from pages.widgets.sliders import Sliders
 from pages.widgets.text import say
 
@@ -33,7 +33,7 @@ def _idle_sliders(query: QueryChoice, prediction: Prediction) -> dict[str, str]:
     return idle
 
 
-def say_what_changed(ranked: Ranking, before: Prediction | None, toolbar: Toolbar) -> None:
+def say_what_changed(ranked: Ranking, before: Baseline | None, toolbar: Toolbar) -> None:
     graph = ranked.view.graph
     entity = ranked.prediction.scored.query.entity
     if ranked.view is not ranked.beneath and not graph.degrees[entity]:
@@ -42,7 +42,7 @@ def say_what_changed(ranked: Ranking, before: Prediction | None, toolbar: Toolba
         say(movement.summary(ranked.prediction, before, toolbar.show_answer))
 
 
-def ranking_board(session: Session, ranked: Ranking, before: Prediction | None, toolbar: Toolbar) -> None:
+def ranking_board(session: Session, ranked: Ranking, before: Baseline | None, toolbar: Toolbar) -> None:
     query = ranked.question.query
     labels = ranked.view.graph.entities
     prediction = ranked.prediction
