@@ -26,7 +26,9 @@ from pages.widgets.text import entity_list, say
 KINDS = {"city": "place", "port": "place", "river": "natural feature", "island": "natural feature"}
 DEFAULT_NAME = "Newplace"
 DEFAULT_REGION = "Italy"
-NEIGHBOURS = 6
+NEIGHBOURS = 5
+# No other caption stands this near the place, as shares of the map's width and height.
+CLEARING = (0.2, 0.18)
 GUESSES = 3
 
 
@@ -82,7 +84,9 @@ def _map(model: Model, view: View, entity: int, neighbours: Ints) -> None:
         marks(drawn.of_entities(neighbours), "its neighbours", charts.hovers(labels, neighbours.tolist()), **ring),
         invented_marks(point, labels, [entity]),
     ]
-    captions = [Caption(point[0], f"<b>{charts.label(labels.names[entity], 30)}</b>"), *landmarks(model, drawn.method)]
+    captions = [Caption(point[0], f"<b>{charts.label(labels.names[entity], 30)}</b>")]
+    clearing = np.ptp(drawn.points, axis=0) * CLEARING
+    captions += [each for each in landmarks(model, drawn.method) if (abs(each.point - point[0]) > clearing).any()]
     charts.draw(traces, "lesson.place", height=320, annotations=annotations(captions, drawn.points), **BLANK_AXES)
 
 

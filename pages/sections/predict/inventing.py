@@ -20,6 +20,8 @@ from pages.widgets.text import fact_title, say
 
 ENDS = {"head": "It is the head", "tail": "It is the tail"}
 LONGEST_PASTE = 10_000
+# A relation that it has no answer for is asked first, if this share of the entities like it have one.
+USUAL = 0.5
 # Stands for the new entity in a picked fact, until it has an id.
 ITSELF = ""
 
@@ -115,7 +117,7 @@ def _open_question(session: Session, id_: str) -> QueryChoice:
     entity = view.graph.entities.position[id_]
     _, relation = current_query(session).positions(view.graph)
     suits, answers = view.reranker.roles.of_entity(entity)
-    for fit in (suits * (answers == 0), suits):
-        if fit.max() >= SUITS:
-            return QueryChoice.of_row(view.graph, entity, relation if fit[relation] >= SUITS else int(fit.argmax()))
+    for fit, least in ((suits * (answers == 0), USUAL), (suits, SUITS)):
+        if fit.max() >= least:
+            return QueryChoice.of_row(view.graph, entity, relation if fit[relation] >= least else int(fit.argmax()))
     return QueryChoice.of_row(view.graph, entity, relation)
