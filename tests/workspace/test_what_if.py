@@ -7,7 +7,9 @@ import pytest
 from kgcore.data.change import Change, applied, facts_by_id
 from kgcore.data.parts import Attributes
 from kgcore.errors import UserError
+from kgcore.signals.evidence import reasons, sentences
 from kgcore.signals.evidence.mentions import find_mentions, mentions_after
+from kgcore.signals.signal import Unavailable
 from kgcore.training.fold_in import HUB
 from kgcore.workspace.what_if import WhatIf
 
@@ -78,6 +80,22 @@ def test_an_entity_with_only_a_description_starts_among_those_that_read_like_it(
     vectors = view.reranker.base.embeddings.entities
     np.testing.assert_allclose(vectors[-1], vectors[alike].mean(0), atol=1e-6)
     assert len(view.predict(view.score_query(300, 0), model.tuned).candidates(10)) == 10
+
+
+def test_text_that_could_not_be_read_is_cited_by_no_reason(model, monkeypatch):
+    def unavailable(*arguments):
+        raise Unavailable("No network.")
+
+    def kinds():
+        view = WhatIf(model, Change(entities={"new": Attributes("Xanten", "a town")}))
+        scored = view.score_query(300, 0)
+        listed = scored.signal_scores["mu"].entities.tolist()
+        return {each.kind for one in listed for each in view.reranker.explain(scored, one)["evidence"].reasons}
+
+    monkeypatch.setattr(reasons, "USED", -np.inf)
+    assert "text" in kinds()
+    monkeypatch.setattr(sentences, "read", unavailable)
+    assert "text" not in kinds()
 
 
 def test_text_links_after_an_edit_are_those_of_the_edited_graph(graph):

@@ -249,8 +249,10 @@ class _ReasonFinder:
     def retrieval(self) -> list[Reason]:
         if not self.extractor.head:
             return []
+        # Text that could not be read has a zero vector, which says nothing.
+        is_read = self.extractor.spaces["text"][[self.entity, self.candidate]].any(1)
         place = round(float(np.exp(self.features.column("retrieval.rank")[0])))
-        if place > LAST_RETRIEVED:
+        if place > LAST_RETRIEVED or not is_read.all():
             return []
         name = self.labels.names[self.candidate]
         text = f"By names and descriptions, {name} is choice number {place} for this query."
