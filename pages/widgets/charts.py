@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgcore.data.graph import Labels
-from pages.widgets import colours
-from pages.widgets.text import shortened
+from kgcore.display import colours
+from kgcore.display.text import shortened
 
 # Plotly's toolbar stands upright in a margin of its own, where it covers neither the legend nor the data.
 LAYOUT = {

@@ -1,33 +1,21 @@
-"""The parts of the app that run in the browser. Their code is in `web/`."""
+"""The parts of the app that run in the browser. Their code is in `web/`, and in `kgcore/display/web/`."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from kgcore.display.bundle import bundle
+
 WEB = Path(__file__).with_name("web")
-_IMPORT = re.compile(r'^import [^;]+ from "\./(\w+)\.js";$', re.MULTILINE)
-
-
-def _modules(name: str) -> list[str]:
-    """A script after all that it imports."""
-    imported = _IMPORT.findall((WEB / f"{name}.js").read_text("utf-8"))
-    return list(dict.fromkeys([*(module for each in imported for module in _modules(each)), name]))
+ROOT = '<div class="root"></div>'
 
 
 class Component:
-    """Streamlit takes one inline script and one style sheet, so a script's modules and their styles are joined."""
-
     def __init__(self, name: str) -> None:
-        def source(suffix: str) -> str:
-            paths = (WEB / f"{module}.{suffix}" for module in _modules(name))
-            return "\n".join(path.read_text("utf-8") for path in paths if path.exists())
-
         self._name = name
-        self._css = source("css")
-        self._js = _IMPORT.sub("", source("js"))
+        self._code = bundle(name, WEB)
 
     def __call__(self, key: str, data: Mapping[str, Any], **handlers: Callable[[Any], None]) -> None:
         """Each handler is called with the value of the event of its name, before the page runs again."""
@@ -40,7 +28,7 @@ class Component:
             return handle
 
         callbacks: dict[str, Any] = {f"on_{event}_change": callback(event) for event in handlers}
-        mount = st.components.v2.component(self._name, html='<div class="root"></div>', css=self._css, js=self._js)
+        mount = st.components.v2.component(self._name, html=ROOT, css=self._code.css, js=self._code.js)
         mount(key=key, data=dict(data), **callbacks)
 
 

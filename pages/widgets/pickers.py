@@ -7,6 +7,7 @@ import streamlit as st
 
 from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import restrict, search
+from kgcore.display.text import shortened
 from kgcore.errors import UserError
 from kgcore.rerank.roles import SUITS
 from kgcore.storage.manifest import RERANKED
@@ -15,7 +16,7 @@ from pages.session.views import view_with
 from pages.session.weights import WeightChoice
 from pages.widgets.components import FINDER
 from pages.widgets.controls import bound
-from pages.widgets.text import distinct_names, say, shortened
+from pages.widgets.text import distinct_names, say
 
 MATCHES = 30
 LONGEST_SEARCH = 200

@@ -8,6 +8,7 @@ import streamlit as st
 
 from kgcore.analysis.examples import examples, is_of_kind
 from kgcore.data.graph import Side
+from kgcore.display.board import is_ranked
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.roles import SUITS
 from kgcore.workspace.model import Model
@@ -15,7 +16,6 @@ from pages.session import views
 from pages.session.state import QueryChoice, Session
 from pages.widgets.controls import bound
 from pages.widgets.pickers import entity_picker, relation_picker
-from pages.widgets.ranked import is_ranked
 
 # By kind of example: its button, and what reranking did to it.
 JUMPS = {

@@ -26,11 +26,6 @@ KEPT_SCORES = 3
 WHY_IDLE = "It cannot lose a fact that it never learned, gain one that it has, or take a relation that came later."
 
 
-def is_ranked(prediction: Prediction, entity: int) -> bool:
-    """Known answers and those that a restriction excludes have no place in the ranking."""
-    return entity not in prediction.unranked and bool(prediction.base_scores[entity] > -np.inf)
-
-
 @dataclass(frozen=True)
 class Question:
     """A query as a view is asked it."""

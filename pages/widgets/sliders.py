@@ -1,39 +1,20 @@
-"""The weights as the browser's sliders need them, and what the sliders send back."""
+"""The sliders on a page, and what they send back."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
-from kgcore.rerank.weights import Weights
-from kgcore.signals.registry import SIGNALS
-from kgcore.signals.signal import Weight
-from kgcore.workspace.model import Model
+from kgcore.display.sliders import SliderPanel
 from pages.session.state import Session
-from pages.widgets import colours
 
 
-@dataclass(frozen=True)
-class ZeroReason:
-    """Why tuning left a signal at zero, and the model's variant in which it does count, if any."""
-
-    text: str = ""
-    variant: str | None = None
-
-
-@dataclass(frozen=True)
-class Sliders:
-    keys: Collection[str]
-    values: Mapping[str, float]
-    tuned: Mapping[str, float]
+@dataclass(frozen=True, kw_only=True)
+class Sliders(SliderPanel):
     move: Callable[[dict[str, float]], None]
     reset: Callable[[], None]
     use_variant: Callable[[str], None] = lambda variant: None
-    idle: Mapping[str, str] = field(default_factory=dict)
-    """Why a slider cannot change this view."""
-    notes: Mapping[str, str] = field(default_factory=dict)
-    zero_reasons: Mapping[str, ZeroReason] = field(default_factory=dict)
 
     @classmethod
     def of_session(
@@ -43,45 +24,20 @@ class Sliders:
         idle: Mapping[str, str] | None = None,
         notes: Mapping[str, str] | None = None,
     ) -> "Sliders":
-        """All of the model's weights, for one relation or with None for all."""
-        model = session.model
-        idle = idle or {}
-        keys = {name: [weight.key for weight in kind.weights] for name, kind in SIGNALS.items()}
-        keys = {name: own for name, own in keys.items() if name in model.entry.signals}
-        active = {name: [key for key in own if key not in idle] for name, own in keys.items()}
-        return cls(
-            keys=[key for own in keys.values() for key in own],
-            values=session.weights.of(relation or ""),
-            tuned=model.tuned.of(relation or ""),
+        return cls.of_model(
+            session.model,
+            session.weights,
+            relation,
+            idle=idle or {},
+            notes=notes or {},
             move=lambda values: session.move(values, relation),
             reset=lambda: session.move_to_tuned(relation),
             use_variant=session.use,
-            idle=idle,
-            notes=notes or {},
-            zero_reasons={name: why_zero(model, name, own, relation) for name, own in active.items() if own},
         )
 
-    def _slider(self, weight: Weight) -> dict[str, Any]:
-        return {
-            "key": weight.key,
-            "symbol": weight.symbol,
-            "name": weight.name,
-            "most": weight.most,
-            "value": self.values.get(weight.key, 0),
-            "tuned": self.tuned.get(weight.key, 0),
-            "idle": weight.key in self.idle,
-            "note": self.idle.get(weight.key) or self.notes.get(weight.key, ""),
-        }
-
     def data(self, component: str) -> dict[str, Any]:
-        groups = []
-        for name, kind in SIGNALS.items():
-            if sliders := [self._slider(weight) for weight in kind.weights if weight.key in self.keys]:
-                zero = self.zero_reasons.get(name, ZeroReason())
-                about = {"title": kind.title, "help": kind.summary, "colour": colours.of_signal(name)}
-                groups.append(about | {"sliders": sliders, "whyZero": zero.text, "variant": zero.variant})
         # The browser trusts these values only once they answer the last move that it sent.
-        return {"groups": groups, "answered": st.session_state.get(f"{component}.answered")}
+        return {"groups": self.groups(), "answered": st.session_state.get(f"{component}.answered")}
 
     def handlers(self, component: str) -> dict[str, Callable[[Any], None]]:
         def moved(event: dict[str, Any]) -> None:
@@ -91,20 +47,3 @@ class Sliders:
             self.move(event["values"])
 
         return {"moved": moved, "variant": lambda variant: self.use_variant(str(variant))}
-
-
-def why_zero(model: Model, signal: str, keys: Collection[str], relation: str | None) -> ZeroReason:
-    """Empty unless all of these weights of a signal were tuned to zero."""
-
-    def counts(weights: Weights) -> bool:
-        relations = [relation] if relation else ["", *weights.relations]
-        return any(weights.of(each).get(key) for each in relations for key in keys)
-
-    if counts(model.tuned):
-        return ZeroReason()
-    if not model.has_results("valid"):
-        return ZeroReason("Left at 0: nothing is held out to tune on.")
-    for label, weights in model.entry.variants.items():
-        if label.startswith(f"{signal} alone") and counts(weights):
-            return ZeroReason("Tuned to 0: it adds nothing to the other signals.", label)
-    return ZeroReason(f"Tuned to 0: validation showed no gain{' here' if relation else ''}.")

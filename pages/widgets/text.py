@@ -8,6 +8,7 @@ import streamlit as st
 
 from kgcore.data.change import Fact
 from kgcore.data.graph import Graph, Labels
+from kgcore.display.text import shortened
 
 
 def say(
@@ -34,16 +35,6 @@ def marked_list(
 
     rows = "".join(f"<li>{highlighted(text, marks)}</li>" for text, marks in items)
     st.html(f'<ul class="rl-marked rl-{style}">{rows}</ul>')
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
-
-
-def query_title(graph: Graph, entity: int, relation: int, answer: str = "?") -> str:
-    name = graph.entities.names[entity]
-    head, tail = (name, answer) if graph.side(relation) == "tail" else (answer, name)
-    return f"{head} → {graph.relations.names[graph.undirected(relation)]} → {tail}"
 
 
 def fact_title(graph: Graph, fact: Fact, unknown: str = "?") -> str:

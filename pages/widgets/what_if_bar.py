@@ -4,12 +4,13 @@ from functools import partial
 
 import streamlit as st
 
+from kgcore.display.text import shortened
 from pages.session import what_if
 from pages.session.link import what_if_fits
 from pages.session.state import Session
 from pages.widgets.chips import Chip, chip_row, fact_chips
 from pages.widgets.layout import row, wide
-from pages.widgets.text import say, shortened
+from pages.widgets.text import say
 
 REACH = "Only for you, and not saved. Predict, Prototypes and Two models follow it; metrics, Discover and Learn do not."
 TOO_LONG = "It is too long for a link, so a reload loses it."

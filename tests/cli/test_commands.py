@@ -206,5 +206,6 @@ print(places.APP_FOLDER, places.home())
     )
     app, home = map(Path, ran.stdout.split(" ", 1))
     assert app == site / "kgcore" / "_app" and home.is_relative_to(tmp_path)
-    assert all((app / part).exists() for part in ("app.py", ".streamlit/config.toml", "pages/widgets/web/board.js"))
+    assert all((app / part).exists() for part in ("app.py", ".streamlit/config.toml", "pages/widgets/web/tuner.js"))
+    assert (site / "kgcore" / "display" / "web" / "board.js").exists()
     assert set(site.rglob("*")) == before

@@ -10,10 +10,11 @@ import streamlit as st
 from kgcore.data import audit
 from kgcore.data.graph import Graph
 from kgcore.data.options import ImportOptions
+from kgcore.display.text import shortened
 from pages.sections.data.draft import Draft, ask
 from pages.sections.data.importing import Import
 from pages.sections.data.messages import tell
-from pages.widgets.text import distinct_names, say, shortened
+from pages.widgets.text import distinct_names, say
 
 SENTENCES = 5
 IDS_PER_TYPE = {"two entities": True, "one entity": False}

@@ -9,6 +9,7 @@ import streamlit as st
 from kgcore.analysis.discovery import Suggestion
 from kgcore.data.change import Fact
 from kgcore.data.graph import Graph, Labels
+from kgcore.display.text import shortened
 from kgcore.signals.signal import digest
 from kgcore.storage.notes import Decision, Review
 from kgcore.workspace.model import Model
@@ -18,7 +19,7 @@ from pages.session.state import Session
 from pages.widgets.controls import bound
 from pages.widgets.frame import open_query
 from pages.widgets.layout import wide
-from pages.widgets.text import marked_list, say, shortened
+from pages.widgets.text import marked_list, say
 
 VERBS: dict[Decision, str] = {"accepted": "Accept", "rejected": "Reject"}
 DESCRIPTION_LENGTH = 180

@@ -7,11 +7,12 @@ import streamlit as st
 
 from kgcore.analysis import reports
 from kgcore.data.graph import Ints
+from kgcore.display import colours
 from kgcore.storage.manifest import BASE, RERANKED
 from kgcore.workspace.model import Results
 from pages.sections.evaluate.figures import Evaluation
 from pages.session.server import model_key
-from pages.widgets import charts, colours
+from pages.widgets import charts
 from pages.widgets.controls import segments
 from pages.widgets.frame import open_query
 from pages.widgets.layout import revealed

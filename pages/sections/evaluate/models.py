@@ -5,10 +5,11 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgcore.analysis import reports
+from kgcore.display import colours
 from kgcore.rerank.baselines import BASELINES
 from kgcore.storage.manifest import BASE, BORROWED, RERANKED
 from pages.sections.evaluate.figures import Evaluation
-from pages.widgets import charts, colours
+from pages.widgets import charts
 from pages.widgets.tables import table
 from pages.widgets.text import say
 

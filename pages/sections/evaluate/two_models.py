@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from kgcore.display.board import is_ranked
+from kgcore.display.text import query_title
 from kgcore.workspace.model import Model
 from pages.sections.evaluate.figures import Evaluation
 from pages.session.state import Session
@@ -9,8 +11,8 @@ from pages.widgets import querying
 from pages.widgets.controls import choice
 from pages.widgets.downloads import named_in, offer_downloads
 from pages.widgets.layout import row
-from pages.widgets.ranked import Ranking, is_ranked, predict
-from pages.widgets.text import query_title, say
+from pages.widgets.ranked import Ranking, predict
+from pages.widgets.text import say
 
 ROWS = 10
 

@@ -3,6 +3,8 @@
 import numpy as np
 import streamlit as st
 
+from kgcore.display.board import Display
+from kgcore.display.text import query_title
 from kgcore.metrics.ranks import rank
 from kgcore.signals.scores import NO_ENTITIES
 from kgcore.storage.manifest import BASE, RERANKED
@@ -11,9 +13,9 @@ from kgcore.workspace.model import Model
 from pages.sections.evaluate.figures import baseline_ranks
 from pages.sections.learn.example import ROWS, Example, demo_model
 from pages.session.server import BY_MODEL, open_workspace
-from pages.widgets.board import Display, board
+from pages.widgets.board import board
 from pages.widgets.controls import choice, toggle
-from pages.widgets.text import query_title, say
+from pages.widgets.text import say
 
 # A query with about this many right answers, and this filtered rank, shows the filter within a few rows.
 RIGHT_ANSWERS = 5

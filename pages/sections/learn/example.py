@@ -6,12 +6,13 @@ from functools import cached_property
 import streamlit as st
 
 from kgcore.analysis.examples import examples
+from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Candidate, Prediction
 from kgcore.signals.scores import QueryScores
 from kgcore.storage.places import DEMO
 from kgcore.workspace.model import Model
 from pages.session.server import BY_MODEL, open_workspace
-from pages.widgets.text import query_title, say
+from pages.widgets.text import say
 
 ROWS = 7
 

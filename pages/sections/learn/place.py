@@ -7,6 +7,7 @@ from kgcore.data.change import Change, Fact
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.data.lookup import search
 from kgcore.data.parts import Attributes
+from kgcore.display import colours
 from kgcore.metrics.ranks import top
 from kgcore.workspace.model import Model
 from kgcore.workspace.view import View
@@ -17,7 +18,7 @@ from pages.sections.prototypes.marks import BLANK_AXES, Caption, annotations, in
 from pages.session import what_if
 from pages.session.state import current
 from pages.session.views import kept_view
-from pages.widgets import charts, colours
+from pages.widgets import charts
 from pages.widgets.controls import bound, choice
 from pages.widgets.pickers import entity_picker
 from pages.widgets.text import entity_list, say

@@ -6,6 +6,7 @@ from contextlib import suppress
 import streamlit as st
 
 from kgcore.analysis.examples import examples
+from kgcore.display.board import Display, Formula
 from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
 from kgcore.signals.explanation import Reason
@@ -16,7 +17,7 @@ from kgcore.workspace.model import Model
 from pages.sections.learn.example import ROWS, Example, demo_model
 from pages.session.server import BY_MODEL
 from pages.session.state import current
-from pages.widgets.board import Display, Formula, board
+from pages.widgets.board import board
 from pages.widgets.sliders import Sliders
 from pages.widgets.text import marked_list, say
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
+from kgcore.display import colours
+from kgcore.display.board import is_ranked
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.registry import SIGNALS
 from pages.session.state import Session
-from pages.widgets import colours
 from pages.widgets.layout import revealed
-from pages.widgets.ranked import is_ranked
 from pages.widgets.text import bars, say
 
 PINS = 2

@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from kgcore.data.graph import Graph
+from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Prediction
 from pages.sections.predict import supposing
 from pages.session.state import QueryChoice, Session
@@ -14,7 +15,7 @@ from pages.widgets.controls import choice, toggle
 from pages.widgets.frame import heading
 from pages.widgets.layout import row, wide
 from pages.widgets.pickers import candidate_limits, weights_picker
-from pages.widgets.text import query_title, say
+from pages.widgets.text import say
 
 ROWS = ("5", "10", "15", "25")
 

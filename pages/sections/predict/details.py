@@ -5,6 +5,8 @@ import streamlit as st
 
 from kgcore.data.change import facts_by_id
 from kgcore.data.graph import Graph
+from kgcore.display.sketches import reasons_drawing
+from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.registry import SIGNALS
@@ -17,7 +19,7 @@ from pages.widgets.chips import chip_row, fact_chips
 from pages.widgets.components import SKETCH
 from pages.widgets.layout import revealed, row, wide
 from pages.widgets.ranked import Baseline
-from pages.widgets.text import marked_list, query_title, say
+from pages.widgets.text import marked_list, say
 
 REASONS = 5
 STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is not a known fact. "}
@@ -78,7 +80,7 @@ def _explanation(prediction: Prediction, entity: int, name: str, explanation: Ex
         marked_list([(reason.text, reason.marks) for reason in reasons])
     if any(reason.edges for reason in reasons):
         query_entity = prediction.scored.query.entity
-        SKETCH(f"reasons.{name}", sketches.reasons_drawing(prediction.base.graph, query_entity, entity, reasons))
+        SKETCH(f"reasons.{name}", reasons_drawing(prediction.base.graph, query_entity, entity, reasons))
         say("Solid lines are known facts; dashed ones come from text or similar vectors.", "quiet")
 
 

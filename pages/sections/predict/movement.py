@@ -3,8 +3,9 @@
 import numpy as np
 
 from kgcore.data.graph import Ints
+from kgcore.display.board import is_ranked
 from kgcore.rerank.prediction import Prediction
-from pages.widgets.ranked import Baseline, is_ranked
+from pages.widgets.ranked import Baseline
 
 
 def _standing(prediction: Prediction, entity: int) -> str:

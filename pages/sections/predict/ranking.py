@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kgcore.rerank.prediction import Prediction
+from kgcore.display.board import Display
+from kgcore.display.sliders import idle_sliders
 from kgcore.rerank.probability import MEANING
-from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 from pages.sections.predict import movement, resting
 from pages.sections.predict.controls import Toolbar, text_mark
-from pages.session.state import QueryChoice, Session
-from pages.widgets.board import Display, board
+from pages.session.state import Session
+from pages.widgets.board import board
 from pages.widgets.frame import missing_signals
 from pages.widgets.layout import row, wide
 from pages.widgets.pickers import entity_picker
@@ -21,16 +21,6 @@ from pages.widgets.text import say
 NO_FACTS = (
     'has no facts here, so only its text can place it, if the model reads that. The button "What if?" gives it a fact.'
 )
-
-
-def _idle_sliders(query: QueryChoice, prediction: Prediction) -> dict[str, str]:
-    idle = {}
-    for key, weight in WEIGHTS.items():
-        if SIGNAL_OF[key] in prediction.scored.missing:
-            idle[key] = "not available for this query"
-        elif weight.side not in (None, query.side):
-            idle[key] = f"no effect on a {query.side} query"
-    return idle
 
 
 def say_what_changed(ranked: Ranking, before: Baseline | None, toolbar: Toolbar) -> None:
@@ -72,7 +62,7 @@ def ranking_board(session: Session, ranked: Ranking, before: Baseline | None, to
         earlier=movement.earlier_ranks(prediction, before, shown),
         note=ranked.provenance,
     )
-    sliders = Sliders.of_session(session, query.relation, idle=_idle_sliders(query, prediction))
+    sliders = Sliders.of_session(session, query.relation, idle=idle_sliders(prediction))
     board("board", prediction, display, sliders, pick=look_at)
 
     left, right = st.columns([1, 1], vertical_alignment="center")

@@ -1,54 +1,14 @@
-"""Small drawings of a few facts: an entity's neighbourhood, and the grounds of a prediction."""
-
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+"""A small drawing of an entity's neighbourhood."""
 
 import numpy as np
 
 from kgcore.data.graph import Graph
-from kgcore.signals.explanation import Edge, Reason
+from kgcore.display.sketches import LEFT, MIDDLE, RIGHT, Place, drawing
+from kgcore.signals.explanation import Edge
 from pages.widgets.components import SKETCH
-from pages.widgets.text import shortened
 
 NEIGHBOURS = 10
-LANE_PIXELS = 72
-LEFT, MIDDLE, RIGHT = 0.09, 0.5, 0.91
 NEIGHBOUR_SPACING = 0.6
-
-
-class Place(NamedTuple):
-    x: float
-    """A share of the width."""
-    lane: float
-
-
-def _lines(edges: Iterable[Edge]) -> list[dict[str, Any]]:
-    """Every link once, facts first. Further links between the same two entities bend aside."""
-    drawn: Counter[frozenset[int]] = Counter()
-    lines = []
-    for edge in sorted(dict.fromkeys(edges), key=lambda edge: edge.relation is None):
-        pair = frozenset((edge.head, edge.tail))
-        if len(pair) == 2:
-            kind = "suggested" if edge.relation is None else "fact"
-            lines.append({"from": edge.head, "to": edge.tail, "label": edge.label, "kind": kind, "bend": drawn[pair]})
-            drawn[pair] += 1
-    return lines
-
-
-def _drawing(graph: Graph, places: dict[int, Place], edges: Iterable[Edge], main: Sequence[int]) -> dict[str, Any]:
-    names = graph.entities.names
-    nodes = {
-        entity: {
-            "x": place.x,
-            "y": place.lane * LANE_PIXELS,
-            "label": shortened(names[entity], 24),
-            "title": names[entity],
-            "main": entity in main,
-        }
-        for entity, place in places.items()
-    }
-    return {"nodes": nodes, "edges": _lines(edges)}
 
 
 def neighbourhood(graph: Graph, entity: int, query_entity: int) -> int:
@@ -65,28 +25,5 @@ def neighbourhood(graph: Graph, entity: int, query_entity: int) -> int:
         column = [end for end in dict.fromkeys(ends) if end not in places]
         centre = (len(column) - 1) / 2
         places |= {end: Place(x, NEIGHBOUR_SPACING * (index - centre)) for index, end in enumerate(column)}
-    SKETCH("neighbourhood", _drawing(graph, places, edges, [entity]))
+    SKETCH("neighbourhood", drawing(graph, places, edges, [entity]))
     return len(facts)
-
-
-def _routes(reason: Reason, candidate: int) -> list[list[int]]:
-    """The entities of each route, which ends with the link that reaches the candidate."""
-    routes: list[list[int]] = [[]]
-    for edge in reason.edges:
-        routes[-1] += [edge.head, edge.tail]
-        if candidate in (edge.head, edge.tail):
-            routes.append([])
-    return routes
-
-
-def reasons_drawing(graph: Graph, query_entity: int, candidate: int, reasons: Sequence[Reason]) -> dict[str, Any]:
-    """Each route from the query's entity to the candidate gets a lane, below and above in turn."""
-    places = {query_entity: Place(LEFT, 0), candidate: Place(RIGHT, 0)}
-    lane = 0
-    for route in (route for reason in reasons for route in _routes(reason, candidate)):
-        if between := [entity for entity in dict.fromkeys(route) if entity not in places]:
-            lane = -lane if lane > 0 else 1 - lane
-            spacing = (RIGHT - LEFT) / (len(between) + 1)
-            places |= {entity: Place(LEFT + spacing * step, lane) for step, entity in enumerate(between, 1)}
-    edges = [edge for reason in reasons for edge in reason.edges]
-    return _drawing(graph, places, edges, [query_entity, candidate])

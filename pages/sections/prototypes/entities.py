@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgcore.data.graph import Graph, Ints, Mask
+from kgcore.display import colours
+from kgcore.display.text import query_title
 from kgcore.signals.scores import NO_ENTITIES
 from kgcore.workspace.model import Model
 from pages.sections.prototypes.controls import Subject, answering_map
@@ -24,10 +26,10 @@ from pages.sections.prototypes.marks import (
 )
 from pages.session.server import BY_MODEL
 from pages.session.state import QueryChoice, Session
-from pages.widgets import charts, colours
+from pages.widgets import charts
 from pages.widgets.querying import current_query
 from pages.widgets.ranked import predict
-from pages.widgets.text import query_title, say
+from pages.widgets.text import say
 
 TYPES = 7
 CLUSTERS = 24

@@ -8,7 +8,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kgcore.data.graph import Labels
-from pages.widgets import charts, colours
+from kgcore.display import colours
+from pages.widgets import charts
 
 BLANK_AXES: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
 SIDE_COLOURS = {"head": colours.HEAD, "tail": colours.TAIL}

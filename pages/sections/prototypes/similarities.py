@@ -7,11 +7,12 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from kgcore.display import colours
 from kgcore.signals.prototypes import Variant
 from kgcore.signals.prototypes.similarity import PrototypeSimilarity
 from pages.sections.prototypes.controls import Subject
 from pages.sections.prototypes.marks import SIDE_COLOURS
-from pages.widgets import charts, colours
+from pages.widgets import charts
 from pages.widgets.controls import segments
 from pages.widgets.layout import revealed, row
 from pages.widgets.text import entity_list, say

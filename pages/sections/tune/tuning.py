@@ -7,6 +7,8 @@ import streamlit as st
 
 from kgcore.analysis.tuning_set import FEW_ROWS, TuningSet
 from kgcore.data.graph import Ints, Split
+from kgcore.display import colours
+from kgcore.display.text import query_title
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import summarise
 from kgcore.rerank.weights import Weights
@@ -15,11 +17,10 @@ from kgcore.workspace.model import Model
 from pages.session.link import write_link
 from pages.session.server import BY_MODEL
 from pages.session.state import Session
-from pages.widgets import colours
 from pages.widgets.components import TUNER
 from pages.widgets.frame import open_query
 from pages.widgets.sliders import Sliders
-from pages.widgets.text import query_title, say
+from pages.widgets.text import say
 
 MOVERS = 5
 SHOWN = {"mrr": "MRR", "hits@1": "Hits@1", "hits@3": "Hits@3", "hits@10": "Hits@10"}

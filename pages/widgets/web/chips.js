@@ -1,4 +1,4 @@
-import { make, mounted, span } from "./shared.js";
+import { make, mounted, span } from "../../../kgcore/display/web/shared.js";
 
 // Short texts, each a button that does one thing to what it names.
 class Chips {

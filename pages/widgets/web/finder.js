@@ -1,4 +1,4 @@
-import { div, make, mounted, span } from "./shared.js";
+import { div, make, mounted, span } from "../../../kgcore/display/web/shared.js";
 
 const PAUSE_MS = 90;
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };

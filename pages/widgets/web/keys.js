@@ -1,4 +1,4 @@
-import { div, make, mounted, span } from "./shared.js";
+import { div, make, mounted, span } from "../../../kgcore/display/web/shared.js";
 
 const STEPS = { j: 1, arrowdown: 1, k: -1, arrowup: -1 };
 const DECISIONS = { a: "accepted", x: "rejected" };

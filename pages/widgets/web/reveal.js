@@ -1,4 +1,4 @@
-import { mounted } from "./shared.js";
+import { mounted } from "../../../kgcore/display/web/shared.js";
 
 // Scrolls the panel that holds it into view, once for each new thing that the panel shows.
 class Reveal {

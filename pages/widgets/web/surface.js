@@ -1,4 +1,4 @@
-import { div, linkButton, make } from "./shared.js";
+import { div, linkButton, make } from "../../../kgcore/display/web/shared.js";
 
 const WIDTH = 220;
 const HEIGHT = 170;

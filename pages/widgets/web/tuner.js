@@ -1,5 +1,5 @@
-import { count, div, make, mounted, span } from "./shared.js";
-import { Sliders } from "./sliders.js";
+import { count, div, make, mounted, span } from "../../../kgcore/display/web/shared.js";
+import { Sliders } from "../../../kgcore/display/web/sliders.js";
 import { drawSurface } from "./surface.js";
 
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(3)}`;

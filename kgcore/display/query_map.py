@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
+from kgcore.display import colours
 from kgcore.metrics.ranks import top
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
-from pages.widgets import colours
 
 # Not every score function has a vector for a query, so a term stands amid the entities that it scores highest.
 PLACED_AMONG = 5
