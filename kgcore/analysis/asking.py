@@ -63,6 +63,7 @@ class RankingConfig:
         workspace: Workspace,
         *,
         model: str | None = None,
+        method: str | None = None,
         preset: str | None = None,
         weights: Mapping[str, float | str] | None = None,
         types: Iterable[Name] | None = None,
@@ -70,13 +71,15 @@ class RankingConfig:
         assumed: Change | None = None,
     ) -> "RankingConfig":
         """It gives notice of whatever is amiss with the model."""
-        chosen = workspace.model(model)
+        chosen = workspace.model(model).method(method)
         edits = Weights.read({"shared": dict(weights or {})})
-        if absent := edits.signals() - chosen.entry.signals.keys():
+        if absent := edits.signals() - chosen.whole.entry.signals.keys():
             raise UserError(
                 f'The model "{chosen.name}" has no {min(absent)} signal. Add it with: kgcore build --signals '
                 f"{min(absent)}"
             )
+        if absent := edits.signals() - chosen.entry.signals.keys():
+            raise UserError(f'The method "{method}" leaves out the {min(absent)} signal, so its weight has no effect.')
         what_if = WhatIf(chosen.answering, assumed) if assumed else None
         allowed = _allowed((what_if or chosen.answering).graph, types, candidates)
         config = cls(chosen, workspace.weights(chosen, preset, edits), allowed, what_if)

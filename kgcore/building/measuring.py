@@ -1,17 +1,20 @@
 """The stage of a build that tunes a model's variants, ranks the held-out facts under each, and calibrates."""
 
+from functools import cache
+
 import numpy as np
 
 from kgcore.data.graph import SPLITS, Split
 from kgcore.progress import Progress, Step
 from kgcore.rerank.calibration import calibrate
-from kgcore.rerank.margins import rank_margins
+from kgcore.rerank.margins import RankMargins, rank_margins
+from kgcore.rerank.methods import subsets
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, TUNING_QUERIES, tune
-from kgcore.rerank.weights import ZERO, Weights
+from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import quick
 from kgcore.signals.signal import Arrays
-from kgcore.storage.manifest import BASE, BORROWED, RERANKED, ModelEntry
+from kgcore.storage.manifest import RERANKED, ModelEntry
 from kgcore.workspace.model import held_out_rows
 from kgcore.workspace.view import calibration_key
 
@@ -23,50 +26,71 @@ SLOW_QUERIES = 1000
 HELD_OUT: tuple[Split, ...] = ("valid", "test")
 
 
-def _tuned(
-    reranker: Reranker, entry: ModelEntry, subsets: dict[str, list[str]], progress: Progress
-) -> dict[str, Weights]:
-    graph = reranker.base.graph
-    rows = held_out_rows(graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
-    found = list(rank_margins(reranker, rows, "valid", POOL, progress)) if reranker.signals else []
-    variants: dict[str, Weights] = {}
-    for label, signals in subsets.items():
-        progress(Step("Tuning weights", len(variants), len(subsets)))
-        variants[label] = tune(graph, rows, found, signals, entry.tuner)
-    return variants
+class _VariantTuner:
+    """Each subset of the signals is tuned afresh, on shortlists that no other signal has helped to draw."""
+
+    def __init__(self, reranker: Reranker, entry: ModelEntry, progress: Progress) -> None:
+        self.reranker = reranker
+        self.entry = entry
+        self.progress = progress
+        self.rows = held_out_rows(reranker.base.graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
+        self.margins = self._margins(reranker)
+        self.tuned = cache(self._tuned)
+
+    def _margins(self, reranker: Reranker) -> list[RankMargins]:
+        return list(rank_margins(reranker, self.rows, "valid", POOL, self.progress)) if reranker.signals else []
+
+    def references(self, signals: tuple[str, ...]) -> dict[str, Weights]:
+        """For each whose shortlist rests on a signal outside these: the tuned weights of those before it."""
+        return {
+            name: self.tuned(signals[:index])
+            for index, name in enumerate(signals)
+            if self.reranker.references[name].signals() - set(signals)
+        }
+
+    def _tuned(self, signals: tuple[str, ...]) -> Weights:
+        references = self.references(signals)
+        margins = self._margins(self.reranker.only(signals, references)) if references else self.margins
+        self.progress(Step("Tuning weights"))
+        return tune(self.reranker.base.graph, self.rows, margins, signals, self.entry.tuner)
 
 
 def tuned_weights(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Weights:
-    return _tuned(reranker, entry, {RERANKED: list(reranker.signals)}, progress)[RERANKED]
+    return _VariantTuner(reranker, entry, progress).tuned(tuple(reranker.signals))
 
 
-def tuned_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) -> dict[str, Weights]:
-    """Each subset of the signals is tuned afresh, so that an ablation shows what it can do and not what is left."""
-    names = list(reranker.signals)
-    alone = {f"{name} alone": [name] for name in names if len(names) > 1}
-    left_out = {f"without {name}": [other for other in names if other != name] for name in names if len(names) > 2}
-    # A shortlist never changes with the weights, so a signal that is switched off may still have drawn another's.
-    subsets = {
-        label + BORROWED * any(reranker.references[name].signals() - set(signals) for name in signals): signals
-        for label, signals in (alone | left_out).items()
-    }
-    return {BASE: ZERO} | _tuned(reranker, entry, subsets | {RERANKED: names}, progress)
+def with_variants(reranker: Reranker, entry: ModelEntry, progress: Progress) -> ModelEntry:
+    tuner = _VariantTuner(reranker, entry, progress)
+    labelled = subsets(list(reranker.signals))
+    variants = {label: tuner.tuned(signals) for label, signals in labelled.items()}
+    references = {label: own for label, signals in labelled.items() if (own := tuner.references(signals))}
+    return entry.model_copy(update={"variants": variants, "references": references})
+
+
+def _rankers(reranker: Reranker, entry: ModelEntry) -> list[tuple[Reranker, list[str]]]:
+    """The variants' labels, by the reranker that draws their shortlists."""
+    labelled = subsets(list(reranker.signals))
+    apart = [(reranker.only(labelled[label], references), [label]) for label, references in entry.references.items()]
+    return [(reranker, [label for label in entry.variants if label not in entry.references]), *apart]
 
 
 def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
     """Each variant's ranks on each held-out split."""
     graph = reranker.base.graph
-    variants = list(entry.variants.values())
-    distinct = [weights for index, weights in enumerate(variants) if weights not in variants[:index]]
     few = sum(len(graph.evaluation_triples(split)) for split in HELD_OUT) <= FEW_FACTS
     arrays = {}
     for split in HELD_OUT:
         if not len(rows := held_out_rows(graph, split, entry.sample)):
             continue
-        ranks = reranker.ranks(rows, split, distinct, progress=progress)
-        arrays[f"ranks.{split}"] = ranks[[distinct.index(weights) for weights in variants]].astype(np.float32)
-        for last in SPLITS if few and reranker.signals else ():
-            list(reranker.each(lambda scored, own: None, rows, last, progress=progress, stage="Keeping scores"))
+        by_label: Arrays = {}
+        for own, labels in _rankers(reranker, entry):
+            variants = [entry.variants[label] for label in labels]
+            distinct = [weights for index, weights in enumerate(variants) if weights not in variants[:index]]
+            ranks = own.ranks(rows, split, distinct, progress=progress)
+            by_label |= {label: ranks[distinct.index(entry.variants[label])] for label in labels}
+            for last in SPLITS if few and own.signals else ():
+                list(own.each(lambda scored, own: None, rows, last, progress=progress, stage="Keeping scores"))
+        arrays[f"ranks.{split}"] = np.array([by_label[label] for label in entry.variants], np.float32)
     return arrays
 
 

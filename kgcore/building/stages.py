@@ -8,13 +8,14 @@ from importlib import metadata
 from typing import Any
 
 from kgcore.building.final import FinalBuilder
-from kgcore.building.measuring import calibrations, measure, tuned_variants, tuned_weights
+from kgcore.building.measuring import calibrations, measure, tuned_weights, with_variants
 from kgcore.building.plan import Plan
 from kgcore.building.saving import as_array, from_array, saved_signals, saved_vectors, trained
 from kgcore.data.graph import Graph
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.registry import score_function
 from kgcore.progress import Progress
+from kgcore.rerank.methods import subsets
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.temperature import fit_temperature
 from kgcore.signals.registry import SIGNALS
@@ -76,7 +77,8 @@ class ModelBuilder:
         for name in plan.kept:
             self.signals[name] = open_signal(name, saved.signals[name], self.base, self.artifacts)
         same_tuning = saved.tuner == plan.tuner and saved.sample == plan.sample
-        self.measured = saved.results is not None and same_tuning and list(saved.signals) == plan.kept
+        same_variants = list(saved.signals) == plan.kept and list(saved.variants) == list(subsets(plan.kept))
+        self.measured = saved.results is not None and same_tuning and same_variants
         waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
         pending = Pending(signals=waiting, map=plan.map, final=plan.final)
         self.entry = saved
@@ -188,7 +190,7 @@ class ModelBuilder:
         self.measured = True
         reranker = self._reranker()
         with self._timed("tuning"):
-            self._update(variants=tuned_variants(reranker, self.entry, self.progress))
+            self.entry = with_variants(reranker, self.entry, self.progress)
         with self._timed("results"):
             results = self.store.put(measure(reranker, self.entry, self.progress))
         signals = saved_signals(self.store, reranker.signals, self.lacking)

@@ -25,6 +25,7 @@ Out = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx, .parquet or
 Top = Annotated[int, Option(min=1, help="How many to show.")]
 
 Model = Annotated[str | None, Option(help="The workspace's first, by default.")]
+Method = Annotated[str | None, Option(help="base, prototypes, text, papers or everything, which is the default.")]
 Preset = Annotated[str | None, Option(help="Saved weights, in place of the tuned ones.")]
 Weight = Annotated[list[str] | None, Option("--weight", metavar="NAME=VALUE", help="Such as mu=0.5 or lambda=0.")]
 Type = Annotated[list[str] | None, Option("--type", help="Allow only candidates of this type.")]

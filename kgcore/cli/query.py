@@ -32,6 +32,7 @@ def open_ranking(
     workspace: str,
     *,
     model: str | None,
+    method: str | None = None,
     preset: str | None,
     weight: list[str] | None,
     types: list[str] | None = None,
@@ -54,7 +55,14 @@ def open_ranking(
     weights = o.pairs(weight, "--weight")
     assumed = _assumed(assuming or [], without or []) if assuming or without else None
     return opened, RankingConfig.of(
-        opened, model=model, preset=preset, weights=weights, types=types, candidates=names, assumed=assumed
+        opened,
+        model=model,
+        method=method,
+        preset=preset,
+        weights=weights,
+        types=types,
+        candidates=names,
+        assumed=assumed,
     )
 
 
@@ -91,6 +99,7 @@ def predict(
     ] = None,
     assuming: With = None,
     without: Without = None,
+    method: o.Method = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
@@ -110,6 +119,7 @@ def predict(
     _, config = open_ranking(
         workspace,
         model=model,
+        method=method,
         preset=preset,
         weight=weight,
         types=types,
@@ -164,6 +174,7 @@ def evaluate(
     by: Annotated[
         str | None, Option(help="MRR by link, relation, direction, 'relation kind' or 'answer frequency'.")
     ] = None,
+    method: o.Method = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
@@ -179,7 +190,14 @@ def evaluate(
     from kgcore.cli.terminal import show_json, tell
 
     opened, config = open_ranking(
-        workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates, device=device
+        workspace,
+        model=model,
+        method=method,
+        preset=preset,
+        weight=weight,
+        types=types,
+        candidates=candidates,
+        device=device,
     )
     results = config.results(split)
     if drift := opened.drift():
@@ -206,6 +224,7 @@ def explain(
     assuming: With = None,
     without: Without = None,
     model: o.Model = None,
+    method: o.Method = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     json: o.Json = False,
@@ -214,7 +233,9 @@ def explain(
     from kgcore.analysis import answers, asking
     from kgcore.cli.terminal import show, show_json, show_table
 
-    _, config = open_ranking(workspace, model=model, preset=preset, weight=weight, assuming=assuming, without=without)
+    _, config = open_ranking(
+        workspace, model=model, method=method, preset=preset, weight=weight, assuming=assuming, without=without
+    )
     query, candidate = asking.triple_query(config.graph, (head, relation, tail), asked)
     if rests_on:
         return _show_support(config, query, candidate, json)
@@ -247,6 +268,7 @@ def discover(
     searched: Annotated[int, Option(min=1, help="How many of the most promising queries to search.")] = 1500,
     unanswered: Annotated[bool, Option("--unanswered", help="Keep to queries that have no answer yet.")] = False,
     model: o.Model = None,
+    method: o.Method = None,
     preset: o.Preset = None,
     weight: o.Weight = None,
     types: o.Type = None,
@@ -260,7 +282,7 @@ def discover(
     from kgcore.cli.terminal import progress_bar, tell
 
     opened, config = open_ranking(
-        workspace, model=model, preset=preset, weight=weight, types=types, candidates=candidates
+        workspace, model=model, method=method, preset=preset, weight=weight, types=types, candidates=candidates
     )
     scope = asking.scope(config.graph, entity, relation)
     with progress_bar() as progress:

@@ -1,7 +1,7 @@
 """A base model with its signals. Pages, the command line, the tuner and the metrics all get their scores here."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -31,6 +31,8 @@ class Reranker:
     """Signals that the model was built with, and that are not installed here."""
     keep: bool = False
     """Whether signals should save what they compute for `each`, as in a build."""
+    own_references: Mapping[str, Weights] = field(default_factory=dict)
+    """In place of those that the signals were fitted with."""
 
     def known(self, last: Split) -> FilterIndex:
         return FilterIndex.up_to(self.base.graph, last)
@@ -43,7 +45,14 @@ class Reranker:
     @cached_property
     def references(self) -> dict[str, Weights]:
         """For each signal, the frozen weights of the ranking that its shortlist comes from."""
-        return {name: Weights.model_validate(signal.state.reference or {}) for name, signal in self.signals.items()}
+        fitted = {name: Weights.model_validate(signal.state.reference or {}) for name, signal in self.signals.items()}
+        return fitted | dict(self.own_references)
+
+    def only(self, names: Collection[str], references: Mapping[str, Weights]) -> "Reranker":
+        """As if it had no other signals."""
+        signals = {name: signal for name, signal in self.signals.items() if name in names}
+        absent = [name for name in self.absent if name in names]
+        return replace(self, signals=signals, absent=absent, own_references=references)
 
     def _scorer(self, weights: Weights) -> Reference:
         return lambda scored: scored.scores(self.values(weights, scored.query.relation))

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from kgcore.data.graph import Side, Split
+from kgcore.rerank.methods import BASE as BASE
+from kgcore.rerank.methods import RERANKED as RERANKED
 from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 FORMAT = 2
 KIND = "rerank-lab workspace"
-BASE = "base"
-RERANKED = "reranked"
 BORROWED = " (shared shortlist)"
 
 # A file of `objects/`, named by the hash of its content. The pattern keeps a stranger's manifest inside its folder.
@@ -88,6 +88,8 @@ class ModelEntry(Entry):
     tuner: Tuner = "cautious"
     variants: dict[str, Weights] = {}
     """Tuned weights by label: the base, each signal alone, each left out, and all of them."""
+    references: dict[str, dict[str, Weights]] = {}
+    """By variant, for each signal whose own `reference` rests on a signal that the variant lacks: the one to use."""
     sample: int | None = None
     """If set, tuning and the saved ranks cover at most this many queries of a split."""
     results: Object | None = None
@@ -113,6 +115,12 @@ class ModelEntry(Entry):
         said = [f"It lacks {', '.join(parts)}."] if parts else []
         notes = [note for signal in self.signals.values() for note in signal.notes]
         return [sentence for sentence in (*said, pending.why, *notes) if sentence]
+
+
+class MethodEntry(ModelEntry):
+    """A model with only some of its signals. It is derived when asked for, and never saved."""
+
+    method: str
 
 
 class Foresight(Entry):

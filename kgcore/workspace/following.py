@@ -48,4 +48,4 @@ def folded_in(embeddings: Embeddings, entry: ModelEntry, difference: Difference,
 def carried_over(reranker: Reranker, embeddings: Embeddings, context: ChangeContext) -> Reranker:
     base = Base(context.difference.after, embeddings, reranker.base.temperature)
     signals = {name: signal.carried_over(base, context) for name, signal in reranker.signals.items()}
-    return Reranker(base, signals, absent=reranker.absent)
+    return replace(reranker, base=base, signals=signals)

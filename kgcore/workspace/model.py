@@ -15,12 +15,14 @@ from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import paired_gain, query_ids, sample_queries
 from kgcore.models.registry import score_function
 from kgcore.progress import Progress, silent
+from kgcore.rerank.methods import EVERYTHING, METHODS
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.signal import Arrays
-from kgcore.storage.manifest import BASE, RERANKED, ModelEntry
+from kgcore.storage.manifest import BASE, RERANKED, MethodEntry, ModelEntry
 from kgcore.storage.places import spelled
 from kgcore.storage.store import StoredArtifacts
 from kgcore.workspace.maps import Map
+from kgcore.workspace.methods import has_method, holds_all, method_entry
 from kgcore.workspace.view import View, calibration_key
 
 
@@ -48,13 +50,47 @@ class Model(View):
         artifacts: StoredArtifacts,
         device: str,
         current: Callable[[], Graph],
+        whole: "Model | None" = None,
     ) -> None:
-        super().__init__(entry, graph, artifacts, device)
+        super().__init__(entry, graph, artifacts, device, whole)
         self.name = name
+        self.whole = whole or self
+        """With all its signals, where this is one of its methods."""
+        self.method_name = entry.method if isinstance(entry, MethodEntry) else EVERYTHING
         self._current = current
         self.function = score_function(entry.function)
         self.title = self.function.title if name == entry.function else name
-        self._maps: dict[str, Map] = {}
+        self._maps: dict[str, Map] = whole._maps if whole else {}
+        self._methods: dict[str, Model] = {}
+
+    @property
+    def methods(self) -> list[str]:
+        """Those of `METHODS` that it has. One that holds all of its signals goes by "everything"."""
+        return [name for name in METHODS if name == EVERYTHING or has_method(self.whole.entry, name)]
+
+    def method(self, name: str | None) -> "Model":
+        """The same vectors with only some of the signals, and their own weights, shortlists and ranks.
+
+        It goes by its name in `METHODS`, or by the label of a variant.
+        """
+        whole = self.whole
+        if name is None or holds_all(whole.entry, name):
+            return whole
+        if name not in whole._methods:
+            if not has_method(whole.entry, name):
+                raise UserError(
+                    f'The model "{self.name}" has no method called "{name}". It has: {", ".join(self.methods)}.'
+                )
+            entry, rows = method_entry(whole.entry, name)
+            model = Model(self.name, entry, self.graph, self.artifacts, self.device, self._current, whole)
+            model.saved = {key: ranks[rows] for key, ranks in whole.saved.items() if key.startswith("ranks.")}
+            whole._methods.setdefault(name, model)
+        return whole._methods[name]
+
+    @property
+    def built_in_weights(self) -> dict[str, Weights]:
+        """The variants that rank here as they were measured. The others need their method's shortlists."""
+        return {label: weights for label, weights in self.entry.variants.items() if label not in self.entry.references}
 
     @cached_property
     def answering(self) -> View:
@@ -62,7 +98,8 @@ class Model(View):
         if self.entry.final is None:
             return self
         entry = self.entry.model_copy(update=dict(self.entry.final))
-        return View(entry, self._current(), self.artifacts, self.device)
+        whole = None if self.whole is self else self.whole.answering
+        return View(entry, self._current(), self.artifacts, self.device, whole)
 
     def held_out(self, entity: int, relation: int, answer: int | None) -> tuple[int, Split] | None:
         """If the measured view never saw this fact of the answering view: its relation there, and its split."""

@@ -25,7 +25,7 @@ from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS, quick
 from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores
 from kgcore.signals.signal import Arrays, Base, SharedArtifacts, Signal, SignalState
-from kgcore.storage.manifest import RERANKED, ModelEntry, SignalEntry
+from kgcore.storage.manifest import RERANKED, MethodEntry, ModelEntry, SignalEntry
 from kgcore.storage.store import StoredArtifacts
 
 TOO_FEW_SURE = "too few held-out facts were predicted surely enough to tell how complete this graph is."
@@ -73,8 +73,12 @@ class Probabilities:
 
 
 class View:
-    def __init__(self, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> None:
+    def __init__(
+        self, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str, whole: "View | None" = None
+    ) -> None:
         self.entry = entry
+        self._whole = whole
+        """For a method: the view with all signals, whose vectors and signals it shares."""
         self.graph = graph
         self.artifacts = artifacts
         self.shared: SharedArtifacts = artifacts
@@ -102,6 +106,8 @@ class View:
 
     @cached_property
     def reranker(self) -> Reranker:
+        if self._whole is not None:
+            return self._whole.reranker.only(self.entry.signals, self.entry.references.get(RERANKED, {}))
         base = open_base(self.entry, self.graph, self.artifacts, self.device)
         signals = {
             name: open_signal(name, entry, base, self.artifacts)
@@ -168,6 +174,8 @@ class View:
     def _why_uncalibrated(self, query: Query, weights: Weights) -> str:
         tuned, given = (self.reranker.values(each, query.relation) for each in (self.tuned, weights))
         ordering = [key for key, weight in WEIGHTS.items() if weight.side in (None, self.graph.side(query.relation))]
+        if isinstance(self.entry, MethodEntry):
+            return "it holds only for the method Everything."
         if not self.entry.calibrated:
             return "this model has not been calibrated. Build the workspace again to do that."
         if self.reranker.absent:

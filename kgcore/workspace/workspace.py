@@ -72,7 +72,7 @@ class Workspace:
         """The tuned weights, a saved preset or one of the model's variants, with `edits` on top."""
         if preset is None:
             return model.tuned.edited(edits)
-        choices = model.entry.variants | self.presets.all()
+        choices = model.built_in_weights | self.presets.all()
         if preset not in choices:
             raise UserError(f'There is no preset called "{preset}". Choose from: {", ".join(choices)}.')
         return choices[preset].installed().edited(edits)

@@ -44,6 +44,8 @@ from kgcore.signals.text.inputs import Pair, Style, pair_for
 BEST_PAIRS = 160_000
 NO_SCORES: Arrays = {"keys": np.empty(0, np.int64), "scores": np.empty(0, np.float16)}
 NAME_TOKENS = 14
+# The pairs that a build reads for a query, in shortlists. The methods without evidence draw their own, which overlap.
+SHORTLISTS = {"base": 1.2, "reranked": 2}
 _ENCODER_BUSY = threading.Lock()
 
 
@@ -98,7 +100,7 @@ class TextSignal(Signal):
         a_pair = (NAME_TOKENS + described) * operations_a_token(settings.encoder) / workload.flops
         # At most four epochs of two pairs from each end of a fact, and a step costs three readings.
         training = min(60 * settings.minutes, 16 * len(workload.graph.evaluation_triples("train")) * 3 * a_pair)
-        return training + 1.2 * workload.queries * settings.k * a_pair
+        return training + SHORTLISTS[settings.reference] * workload.queries * settings.k * a_pair
 
     @classmethod
     def recipe(cls, graph: Graph, name: str) -> TextSettings:
