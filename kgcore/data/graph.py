@@ -115,6 +115,12 @@ class Graph:
     def facts(self, split: Split) -> Ints:
         return {"train": self.train, "valid": self.valid, "test": self.test}[split]
 
+    def labelled(self, split: Split) -> NDArray[np.str_]:
+        """A split's facts by id, as [facts, 3] text: what another library trains on."""
+        heads, relations, tails = self.facts(split).T
+        entities = np.array(self.entities.ids)
+        return np.column_stack([entities[heads], np.array(self.relations.ids)[relations], entities[tails]])
+
     def evaluation_triples(self, split: Split) -> Ints:
         """The facts of a split that stopping, tuning and metrics follow: the target relation's, or all."""
         facts = self.facts(split)

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from kgcore.data.change import Difference
-from kgcore.data.graph import Floats, Graph, Ints, Side
+from kgcore.data.graph import Floats, Graph, Ints, Mask, Side
+from kgcore.data.score_lists import ScoreLists
 from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
 from kgcore.models.embeddings import Embeddings
@@ -49,6 +50,12 @@ class Weight:
 
 
 @dataclass(frozen=True, eq=False)
+class BroughtScores:
+    lists: ScoreLists
+    vector_temperature: float
+
+
+@dataclass(frozen=True, eq=False)
 class Base:
     """A graph with a model trained on it. `temperature` is the score difference that makes an answer e
     times as likely.
@@ -57,14 +64,40 @@ class Base:
     graph: Graph
     embeddings: Embeddings
     temperature: float = 1.0
+    brought: BroughtScores | None = None
+    """Where the base scores were computed elsewhere. The `embeddings` are then borrowed, for signals that need some."""
+
+    @property
+    def vector_temperature(self) -> float:
+        """Of the scores that the `embeddings` give."""
+        return self.temperature if self.brought is None else self.brought.vector_temperature
+
+    def covers(self, queries: Ints, intact: bool = False) -> Mask:
+        """Whether it scores each (entity, directed relation, …). With `intact`, whether that may be learned from."""
+        if self.brought is None:
+            return np.ones(len(queries), bool)
+        return self.brought.lists.covers(self.graph, queries, intact)
+
+    def to_learn_from(self, rows: Ints) -> Ints:
+        return rows[self.covers(rows, intact=True)]
+
+    def usual_queries(self) -> Ints:
+        """Rows that start with (entity, directed relation), which show the range of its scores and nothing held out."""
+        return self.graph.directed(self.graph.train) if self.brought is None else self.brought.lists.queries(self.graph)
 
     @cached_property
     def train(self) -> FilterIndex:
         return FilterIndex.up_to(self.graph, "train")
 
     def scores(self, entities: Ints, relations: Ints) -> Floats:
-        """[queries, entities], with the graph's orphans last by more than any signal can add."""
-        scores = self.embeddings.scores(entities, relations)
+        """[queries, entities], with the graph's orphans last by more than any signal can add.
+
+        In a query that it does not cover, all other entities tie.
+        """
+        if self.brought is None:
+            scores = self.embeddings.scores(entities, relations)
+        else:
+            scores = self.brought.lists.dense(self.graph, np.column_stack([entities, relations]))
         if self.graph.orphans.any():
             scores[:, self.graph.orphans] = scores.min(1, keepdims=True) - ORPHAN_GAP * self.temperature
         return scores
@@ -218,6 +251,10 @@ class Signal(ABC):
     @abstractmethod
     def fill(self, batch: Sequence[QueryScores], reference: Reference) -> None:
         """Add to each query's `signal_scores`. `reference` scores one with the weights frozen in `state.reference`."""
+
+    def covers(self, queries: Ints) -> Mask:
+        """Whether it can score each (entity, directed relation, …), in a way that may be learned from."""
+        return np.ones(len(queries), bool)
 
     def explain(self, scored: QueryScores, candidate: int) -> Explanation:
         return Explanation()
