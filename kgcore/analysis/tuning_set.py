@@ -81,7 +81,8 @@ class TuningSet:
         rows = sample_queries(self._all, TUNING_QUERIES)
         pooled: Sequence[RankMargins] = list(rank_margins(self.model.reranker, rows, "valid", POOL))
         if self.relation is None:
-            return tune(graph, rows, pooled, self.model.entry.signals, tuner)
+            references = self.model.reranker.references.values()
+            return tune(graph, rows, pooled, self.model.entry.signals, tuner, references=references)
         id_ = graph.relations.ids[self.relation]
         own = [b for b in blocks(self.model.entry.signals) if b[0].side]
         tuned = tune(graph, rows, pooled, self.model.entry.signals, tuner, held=weights).of(id_)

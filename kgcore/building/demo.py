@@ -8,11 +8,11 @@ from kgcore.building.request import Request
 from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
 from kgcore.signals.registry import SIGNALS
-from kgcore.storage.places import PAPERS_ONLY
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
 # Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
 SETTINGS = {"dimensions": 80, "text.pairs": 26_000}
+PAPER_DISTMULT = Request("distmult", "distmult-paper", recipe="paper", settings={"dimensions": 80}, compact=True)
 
 
 def rebuild(folder: Path) -> None:
@@ -26,9 +26,8 @@ def rebuild(folder: Path) -> None:
 
     for model in MODELS:
         build(graph, folder, Request(model, signals=list(SIGNALS), settings=SETTINGS, compact=True), progress)
-    # The same ComplEx with only the papers' two rerankers, so that text reads a shortlist that evidence never touched.
-    request = Request(MODELS[0], PAPERS_ONLY, signals=["prototypes", "text"], settings=SETTINGS, compact=True)
-    build(graph, folder, request, progress)
+    # A weaker base, where prototypes have most to give.
+    build(graph, folder, PAPER_DISTMULT, progress)
 
 
 if __name__ == "__main__":

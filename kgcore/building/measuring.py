@@ -49,10 +49,10 @@ class _VariantTuner:
         }
 
     def _tuned(self, signals: tuple[str, ...]) -> Weights:
-        references = self.references(signals)
-        margins = self._margins(self.reranker.only(signals, references)) if references else self.margins
+        own = self.reranker.only(signals, self.references(signals))
+        margins = self._margins(own) if own.own_references else self.margins
         self.progress(Step("Tuning weights"))
-        return tune(self.reranker.base.graph, self.rows, margins, signals, self.entry.tuner)
+        return tune(own.base.graph, self.rows, margins, signals, self.entry.tuner, references=own.references.values())
 
 
 def tuned_weights(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Weights:

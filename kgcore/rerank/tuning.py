@@ -1,7 +1,8 @@
 """Choosing weights on validation queries: cautiously by default, or by the prototype paper's grid."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import Literal
 
@@ -11,7 +12,7 @@ from kgcore.data.graph import Graph, Ints
 from kgcore.metrics.ranks import Ranks
 from kgcore.metrics.summary import Z95, credit, estimate, fold_of, query_ids
 from kgcore.rerank.margins import RankMargins
-from kgcore.rerank.weights import Weights
+from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Weight
 from kgcore.threads import in_threads
@@ -47,24 +48,33 @@ def defaults(signals: Collection[str]) -> Weights:
     return Weights(shared={weight.key: weight.default for block in blocks(signals) for weight in block})
 
 
+def _settled(references: Iterable[Weights]) -> Weights:
+    by_relation = {name for name, kind in SIGNALS.items() if all(weight.side for weight in kind.weights)}
+    return reduce(Weights.edited, references, ZERO).only(by_relation)
+
+
 def tune(
     graph: Graph,
     rows: Ints,
     margins: Sequence[RankMargins],
     signals: Collection[str],
     tuner: Tuner = "cautious",
+    *,
     held: Weights | None = None,
+    references: Iterable[Weights] = (),
 ) -> Weights:
     """Search each block in turn with the others held, then again while that still moves the shared weights.
 
-    Given `held` weights, only those that each relation has its own of are searched.
+    Given `held` weights, only those that each relation has its own of are searched. `references` are the rankings
+    that shortlists come from. The cautious rule leaves their relations' own weights, so the two rankings agree.
     """
-    order = [block for block in blocks(signals) if held is None or block[0].side]
+    settled = _settled(references) if tuner == "cautious" else ZERO
+    order = [block for block in blocks(set(signals) - settled.signals()) if held is None or block[0].side]
     shared = [block for block in order if block[0].side is None]
     # A shared weight is searched again once another block has moved, and once more if shared blocks can trade off.
     rounds = order + shared * ((len(order) > 1) + (len(shared) > 1))
     metric, choose = ("hits@1", _choose_as_the_paper) if tuner == "paper" else ("mrr", _choose_cautiously)
-    weights = held or defaults(signals)
+    weights = held or defaults(signals).edited(settled)
     for block in rounds:
         if movable := [own for own in margins if block[0].key in own.keys]:
             search = _GridSearch.run(graph, rows, movable, block=block, held=weights, metric=metric)
