@@ -4,24 +4,34 @@ python -m benchmarks.living DATA twins|entities|additions|what-if [GRAPH… or W
 """
 
 import argparse
+import re
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import ClientConnection, connect
 
 import kgcore
+from benchmarks.driving import STREAMLIT, serve
 from benchmarks.own_graphs import COLUMNS, build, hidden_fact_mrr, hide, read, reciprocal_ranks
 from benchmarks.timing import seconds
+from kgcore.data.change import Change, Fact
 from kgcore.data.graph import Graph
+from kgcore.data.parts import Attributes
+from pages.session.what_if import to_text
 
 TWINS = ("fb237-v1", "fb237-v2", "wn18rr-v1", "wn18rr-v2", "nell-v1", "nell-v2")
 NEW_ENTITIES = 60
 ADDITIONS = 10
 WHAT_IFS = 20
+NEWCOMER = "new-1"
 
 
 def twins(data: Path, names: Sequence[str], scratch: Path) -> Iterator[str]:
@@ -95,22 +105,43 @@ def additions(data: Path, names: Sequence[str], scratch: Path) -> Iterator[str]:
 
 
 def what_if(data: Path, names: Sequence[str], scratch: Path) -> Iterator[str]:
-    """In a warm process, on a built workspace: the median time of one question."""
+    """On a built workspace, the median time of one new question: of Predict in a warm app, and in Python."""
     for name in names:
         lab = kgcore.open(name)
-        facts = lab.table("facts").query("split == 'train'").sample(WHAT_IFS + 1, random_state=0)
-        times: dict[str, list[float]] = {"ordinary": [], "without a fact": [], "new entity": []}
-        for head, relation, tail in facts[["head id", "relation id", "tail id"]].to_numpy():
-            asked = {
-                "ordinary": {"head": head},
-                "without a fact": {"head": head, "without": [(head, relation, tail)]},
-                "new entity": {"head": "a newcomer", "assuming": [("a newcomer", relation, tail)]},
-            }
-            for how, question in asked.items():
-                started = time.perf_counter()
-                lab.predict(relation=relation, **question)
-                times[how].append(time.perf_counter() - started)
-        yield f"| {name} | " + " | ".join(f"{how}: {np.median(own[1:]) * 1000:.0f} ms" for how, own in times.items())
+        rows = lab.table("facts").query("split == 'train'").sample(2 * (WHAT_IFS + 1), random_state=0)
+        facts = [tuple(fact) for fact in rows[["head id", "relation id", "tail id"]].to_numpy()]
+        environment = {"KGCORE_WORKSPACE": str(lab.workspace.store.folder.resolve())}
+        with (
+            serve([*STREAMLIT, "app.py"], environment=environment) as (address, _),
+            connect(address.replace("http", "ws") + "/_stcore/stream", max_size=None) as socket,
+        ):
+            yield f"| App | {_medians(partial(_open_link, socket), facts[::2])} |"
+        yield f"| Python | {_medians(partial(_predict, lab), facts[1::2])} |"
+
+
+def _medians(ask: Callable[[str, str, Change], None], facts: Sequence[Fact]) -> str:
+    """Of an ordinary query, one without a fact, and one about a new entity. The first of each warms up."""
+    times = []
+    for head, relation, tail in facts:
+        newcomer = Change(added=((NEWCOMER, relation, tail),), entities={NEWCOMER: Attributes("A newcomer")})
+        questions = [(head, Change()), (head, Change(removed=((head, relation, tail),))), (NEWCOMER, newcomer)]
+        times.append([seconds(partial(ask, entity, relation, change)) for entity, change in questions])
+    return " | ".join(f"{1000 * median:.0f} ms" for median in np.median(times[1:], axis=0))
+
+
+def _predict(lab: kgcore.Lab, entity: str, relation: str, change: Change) -> None:
+    lab.predict(head=entity, relation=relation, assuming=list(change.added), without=list(change.removed))
+
+
+def _open_link(socket: ClientConnection, entity: str, relation: str, change: Change) -> None:
+    """Until the server has sent the whole page."""
+    request = BackMsg()
+    request.rerun_script.query_string = urlencode({"entity": entity, "relation": relation, "what_if": to_text(change)})
+    socket.send(request.SerializeToString())
+    while (reply := ForwardMsg.FromString(socket.recv(decode=False))).WhichOneof("type") != "script_finished":
+        element = reply.delta.new_element
+        if element.HasField("exception") or re.search('rl-(error|warning)" role', element.html.body):
+            raise RuntimeError(f"The page did not answer as asked: {element}")
 
 
 BENCHMARKS = {"twins": twins, "entities": entities, "additions": additions, "what-if": what_if}

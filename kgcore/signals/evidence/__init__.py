@@ -84,6 +84,8 @@ class Evidence(Signal):
         self._fresh: dict[int, tuple[Ints, np.ndarray]] = {}
         self._extractor: FeatureExtractor | None = None
         self._lock = threading.Lock()
+        self.beneath: Evidence | None = None
+        """The same signal in the view that a what-if lies over."""
 
     @classmethod
     def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
@@ -148,7 +150,8 @@ class Evidence(Signal):
                 from kgcore.signals.evidence.features import FeatureExtractor
 
                 parts = {role: self.artifact(role) for role in self.state.shared}
-                self._extractor = FeatureExtractor(self.base, self.settings.steps, self.settings.linked, parts)
+                beneath = self.beneath.extractor if self.beneath else None
+                self._extractor = FeatureExtractor(self.base, self.settings.steps, self.settings.linked, parts, beneath)
             return self._extractor
 
     def warm_up(self) -> None:

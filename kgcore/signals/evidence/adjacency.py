@@ -34,6 +34,12 @@ class Adjacency(NamedTuple):
         found = group < stop and self.step[group] == step
         return self.members[self.first[group] : self.first[group + 1]] if found else self.members[:0]
 
+    def neighbours(self, entity: int) -> NDArray[np.int32]:
+        """Those that a training fact links it to, each once."""
+        start, stop = self.groups[entity : entity + 2]
+        stop = start + self.step[start:stop].searchsorted(self.real)
+        return np.unique(self.members[self.first[start] : self.first[stop]])
+
     def owner(self, group: int) -> int:
         return int(self.groups.searchsorted(group, "right")) - 1
 

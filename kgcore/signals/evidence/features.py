@@ -6,7 +6,6 @@ Each depends only on the query, the candidate, train and the text. A saved ranke
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +14,7 @@ from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import log_softmax
 from kgcore.signals.evidence import neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.retrieval import Retrieval
 from kgcore.signals.scores import Query
 from kgcore.signals.shortlist import reference_order
 from kgcore.signals.signal import Arrays, Base
@@ -129,8 +129,13 @@ class _Shortlist:
 
 
 class FeatureExtractor:
-    def __init__(self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays]) -> None:
-        """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head."""
+    def __init__(
+        self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays], beneath: "FeatureExtractor | None" = None
+    ) -> None:
+        """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head.
+
+        A what-if takes what a few facts do not change from the extractor of the view `beneath` it.
+        """
         self.base = base
         self.linked = linked
         self.rules = parts["rules"]
@@ -138,10 +143,19 @@ class FeatureExtractor:
         self.steps = paths.usable_steps(self.adjacency, steps)
         self.confidence = (self.rules["hits"] / (self.rules["totals"] + paths.SMOOTHING)).astype(np.float32)
         self.codes = self.rules["codes"].copy()
-        self.spaces = {"vectors": sentences.unit_length(sentences.principal(base.embeddings.entities, BASE_DIMENSIONS))}
+        self.axes: Arrays = (
+            beneath.axes if beneath else sentences.principal_axes(base.embeddings.entities, BASE_DIMENSIONS)
+        )
+        self.spaces = {
+            "vectors": sentences.unit_length((base.embeddings.entities - self.axes["centre"]) @ self.axes["axes"])
+        }
         if "text" in parts:
             self.spaces["text"] = parts["text"]["vectors"].astype(np.float32)
-        self.head = {name: array.astype(np.float32) for name, array in parts.get("head", {}).items()}
+        self.retrieval: Retrieval | None = None
+        if head := parts.get("head"):
+            self.retrieval = Retrieval(
+                head, self.spaces["text"], self.adjacency, beneath.retrieval if beneath else None
+            )
         self.log_degrees = np.log(base.graph.degrees.clip(min=1)).astype(np.float32)
 
     def extract(
@@ -157,20 +171,10 @@ class FeatureExtractor:
             reverses = self._reverse_features(relation, entities, [shortlist.order for shortlist in shortlists])
             yield from map(_Shortlist.with_reverse, shortlists, reverses)
 
-    @cached_property
-    def _retrieval(self) -> tuple[Floats, Floats]:
-        """For each entity: the mean text vector of its neighbours, and its vector as a candidate."""
-        sums, counts = sentences.neighbourhoods(self.base.graph, self.spaces["text"])
-        return sums / counts.clip(min=1), sentences.encode_candidate(self.head, self.spaces["text"])
-
     def _dense_rows(self, queries: Sequence[Query], scores: Sequence[Floats]) -> Iterator[_DenseRows]:
         entities, relations = np.array([(query.entity, query.relation) for query in queries]).T
         similarity = {name: space[entities] @ space.T for name, space in self.spaces.items()}
-        retrieval = [None] * len(queries)
-        if self.head:
-            surroundings, candidates = self._retrieval
-            own = self.spaces["text"][entities]
-            retrieval = sentences.encode_query(self.head, own, surroundings[entities], relations) @ candidates.T
+        retrieval = self.retrieval.logits(entities, relations) if self.retrieval else [None] * len(queries)
         for row, base in enumerate(scores):
             yield _DenseRows(base, retrieval[row], {name: rows[row] for name, rows in similarity.items()})
 

@@ -31,7 +31,9 @@ def carried_over(evidence: Evidence, base: Base, context: ChangeContext) -> Evid
         changed["head"] = head | {name: difference.widened(head[name], fill=fill) for name, fill in BY_RELATION.items()}
     shared = evidence.state.shared | {role: context.keep(role, arrays) for role, arrays in changed.items()}
     state = SignalState(ranker | {"queries": NO_ENTITIES}, shared)
-    return Evidence(base, evidence.settings, state, context.artifacts)
+    carried = Evidence(base, evidence.settings, state, context.artifacts)
+    carried.beneath = evidence if context.artifacts.private else None
+    return carried
 
 
 def _rules(evidence: Evidence, base: Base, context: ChangeContext) -> Arrays:

@@ -1,6 +1,5 @@
 """Links read off the text: whose description or name holds another entity's name."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
@@ -27,6 +26,10 @@ def stemmed_words(text: str) -> Words:
     return tuple(word.removesuffix("s") if len(word) > 3 else word for word in WORD.findall(text.casefold()))
 
 
+def _folded(labels: Labels, entity: int) -> str:
+    return f"{labels.names[entity]} {labels.descriptions[entity]}".casefold()
+
+
 class _Names:
     """Who bears each name, best linked first, and what the descriptions say of them."""
 
@@ -38,6 +41,7 @@ class _Names:
         for entity in np.argsort(-graph.degrees, kind="stable").tolist():
             self._enter(entity)
         self.described = [self._in_description(entity, text) for entity, text in enumerate(graph.entities.descriptions)]
+        self.texts = [_folded(graph.entities, entity) for entity in range(len(graph.entities))]
         self.everyday = _everyday(graph, self.described, self.bearers)
 
     def _enter(self, entity: int) -> None:
@@ -84,17 +88,17 @@ class _Names:
         after = copy(self)
         after.names = self.names + [stemmed_words(labels.names[entity]) for entity in new]
         after.described = self.described + [[]] * len(new)
+        after.texts = self.texts + [""] * len(new)
         after.bearers = dict(self.bearers)
         after.stems = dict(self.stems)
         after.openings = set(self.openings)
         for entity in new:
             after._enter(entity)
         touched = {*difference.reworded.tolist(), *(other for entity in new for other in after._family(entity))}
-        if words := {max(after.names[entity], key=len) for entity in new if after.names[entity]}:
-            mentioned = re.compile("|".join(map(re.escape, words))).search
-            texts = enumerate(zip(labels.names, labels.descriptions, strict=True))
-            touched.update(entity for entity, (name, text) in texts if mentioned(f"{name} {text}".casefold()))
+        for word in {max(after.names[entity], key=len) for entity in new if after.names[entity]}:
+            touched.update(entity for entity, text in enumerate(after.texts) if word in text)
         for entity in touched:
+            after.texts[entity] = _folded(labels, entity)
             after.described[entity] = after._in_description(entity, labels.descriptions[entity])
         return after, sorted(touched)
 

@@ -247,7 +247,7 @@ class _ReasonFinder:
         return found
 
     def retrieval(self) -> list[Reason]:
-        if not self.extractor.head:
+        if self.extractor.retrieval is None:
             return []
         # Text that could not be read has a zero vector, which says nothing.
         is_read = self.extractor.spaces["text"][[self.entity, self.candidate]].any(1)
