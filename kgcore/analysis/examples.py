@@ -44,4 +44,5 @@ def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
     lengths = np.array([len(graph.entities.descriptions[entity]) for entity in rows[:, 0].tolist()])
     clarity -= (lengths - LINE_CHARACTERS).clip(0, 200) / 10
     order = np.argsort(-clarity, kind="stable")
-    return rows[order[is_of_kind(kind, before, after)[order]]]
+    fitting = is_of_kind(kind, before, after) & model.reranker.base.covers(rows)
+    return rows[order[fitting[order]]]

@@ -78,7 +78,7 @@ class TuningSet:
         """Edits to `weights`: all of them anew, or for one relation its own with the shared ones held."""
         assert self.split == "valid"
         graph = self.model.graph
-        rows = sample_queries(self._all, TUNING_QUERIES)
+        rows = sample_queries(self.model.reranker.base.to_learn_from(self._all), TUNING_QUERIES)
         pooled: Sequence[RankMargins] = list(rank_margins(self.model.reranker, rows, "valid", POOL))
         if self.relation is None:
             references = self.model.reranker.references.values()

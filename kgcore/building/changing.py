@@ -102,7 +102,10 @@ def _foresight(model: Model, difference: Difference, progress: Progress) -> Fore
     # They filter one another, as a test split's facts do. No signal reads test.
     graph = replace(view.graph, test=np.concatenate([view.graph.test, askable]))
     reranker = replace(view.reranker, base=replace(view.reranker.base, graph=graph))
-    rows = sample_queries(graph.directed(askable), FORESIGHT_QUERIES)
+    rows = graph.directed(askable)
+    if not reranker.base.covers(rows).all():
+        return None
+    rows = sample_queries(rows, FORESIGHT_QUERIES)
     weights = view.tuned.only(view.quick_signals)
     figures = summarise(reranker.ranks(rows, "test", [weights])[0])
     return Foresight(

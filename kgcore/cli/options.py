@@ -21,7 +21,7 @@ SPLIT_SEED = "Which automatic split to draw. 0 by default."
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as epochs=20 or text.k=5.")
 ]
-Out = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx, .parquet or .json file.")]
+Out = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx, .parquet, .json, .tex or .md file.")]
 Top = Annotated[int, Option(min=1, help="How many to show.")]
 
 Model = Annotated[str | None, Option(help="The workspace's first, by default.")]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -55,6 +55,10 @@ class Audit:
 def inspect(source: Source, options: ImportOptions = DEFAULTS, progress: Progress = silent) -> Audit:
     graph, repeats = load_counting(source, options, progress)
     progress(Step("Auditing"))
+    return of_graph(graph, repeats)
+
+
+def of_graph(graph: Graph, repeats: Sequence[Repeat] = ()) -> Audit:
     findings = [
         *map(_repeated, repeats),
         *_denied(graph),

@@ -280,7 +280,7 @@ class FeatureExtractor:
         candidates = np.unique(np.concatenate(orders))
         answers = model.entities[np.concatenate([entities, anchors])]
         scores = model.function.scores(model.entities[candidates], model.relations[[inverse]], answers)
-        scores = scores / self.base.temperature
+        scores = scores / self.base.vector_temperature
         of_anchors = scores[:, len(entities) :]
         total = of_anchors[:, 0] - log_softmax(of_anchors)[:, 0]
         best = of_anchors.max(1)

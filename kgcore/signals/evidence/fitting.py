@@ -28,10 +28,10 @@ def fit_evidence(context: FitContext, settings: EvidenceSettings) -> Evidence:
     graph = context.base.graph
     prior = read_prior(settings.prior)
     evidence = without_ranker(context, settings)
-    rows = sample_queries(graph.answerable_rows("valid"), settings.queries)
+    rows = sample_queries(context.base.to_learn_from(graph.answerable_rows("valid")), settings.queries)
     validation = shortlists(evidence, rows, "valid", context.progress)
     # These have no answer to learn from, but show the features' range where validation is small or empty.
-    rows = sample_queries(graph.directed(graph.train), max(0, FEWEST_LEVELLED - len(validation)))
+    rows = sample_queries(context.base.usual_queries(), max(0, FEWEST_LEVELLED - len(validation)))
     every = validation + shortlists(evidence, rows, "train", context.progress)
 
     arrays = evidence.state.arrays
