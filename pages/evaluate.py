@@ -1,6 +1,6 @@
 """How good the models are, how sure that is, and where they fail."""
 
-from pages.sections.evaluate import breakdown, controls, models, records, two_models
+from pages.sections.evaluate import breakdown, compare, controls, models, records, report, two_models
 from pages.widgets.controls import open_tab
 from pages.widgets.frame import contained, heading
 
@@ -8,10 +8,12 @@ TABS = {
     "Models": models.all_models,
     "Signals": models.ablation,
     "Breakdown": breakdown.breakdown,
+    "Compare": compare.compare,
     "Two models": two_models.two_models,
     "Calibration": records.reliability,
     "Training": records.training,
     "Papers": records.papers,
+    "Report": report.report,
 }
 
 session = heading("Evaluate", "Filtered ranks of held-out facts, in the measured view, which never saw them.")

@@ -1,12 +1,14 @@
 """An open workspace in Python: names in, DataFrames out."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from kgcore.analysis import answers, asking, discovery, exports, reports, reviewing
+from kgcore.analysis.comparison import Comparison, compare_named
 from kgcore.analysis.support import support
 from kgcore.api.arguments import Facts, Name, Place, checked
 from kgcore.building import changing
@@ -17,6 +19,8 @@ from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import resolve
 from kgcore.data.options import ImportOptions
 from kgcore.data.wording import text_of
+from kgcore.display.notebook import PredictionTable
+from kgcore.display.report import ReportOptions, write_report
 from kgcore.rerank.weights import Weights
 from kgcore.storage.notes import Decision
 from kgcore.workspace.workspace import Workspace
@@ -31,8 +35,8 @@ def _read_change(source: Facts, **options: Any) -> Change:
 class Lab:
     """An open workspace.
 
-    Methods that take `**choices` accept `model`, `preset`, `weights` (such as `{"mu": 0.5}`), and `types` or
-    `candidates` to restrict the answers. `assuming` and `without` take facts, as `add` and `remove` do, for one
+    Methods that take `**choices` accept `model`, `method`, `preset`, `weights` (such as `{"mu": 0.5}`), and `types`
+    or `candidates` to restrict the answers. `assuming` and `without` take facts, as `add` and `remove` do, for one
     question only.
     """
 
@@ -66,6 +70,7 @@ class Lab:
         self,
         *,
         model: str | None = None,
+        method: str | None = None,
         preset: str | None = None,
         weights: Mapping[str, float] | None = None,
         types: str | Iterable[Any] | None = None,
@@ -78,6 +83,7 @@ class Lab:
         return asking.RankingConfig.of(
             self.workspace,
             model=model or self._model,
+            method=method,
             preset=preset,
             weights=weights,
             types=types,
@@ -98,11 +104,14 @@ class Lab:
     ) -> pd.DataFrame:
         """The best answers that the model was not told. Give `head` to predict tails, or `tail` to predict heads.
 
-        The first `reasons` of them get a reason. Where probabilities are missing, `attrs` says why.
+        The first `reasons` of them get a reason. Where probabilities are missing, `attrs` says why. A notebook shows
+        the live board above the table.
         """
         config = self._config(**choices)
-        found = answers.answer_one(config, asking.query(config.graph, head, relation, tail), top=top, reasons=reasons)
-        return exports.predictions([found]).drop(columns=exports.QUERY_COLUMNS)
+        query = asking.query(config.graph, head, relation, tail)
+        found = answers.answer_one(config, query, top=top, reasons=reasons)
+        table = exports.predictions([found]).drop(columns=exports.QUERY_COLUMNS)
+        return PredictionTable.of(table, config, query)
 
     @checked
     def predict_many(
@@ -122,6 +131,39 @@ class Lab:
         results = config.results(split)
         asking.notify(filter(None, [self.workspace.drift()]))
         return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
+
+    @checked
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        split: str = "test",
+        metric: str = "mrr",
+        model: str | None = None,
+        types: str | Iterable[Any] | None = None,
+        candidates: str | Iterable[Any] | None = None,
+    ) -> Comparison:
+        """The paired gain of `b` over `a`. Each is a model, a method, a preset, "MODEL:NAME" or a baseline."""
+        config = self._config(model=model, types=types, candidates=candidates)
+        return compare_named(self.workspace, config, (a, b), split=split, metric=metric)
+
+    @checked
+    def report(
+        self,
+        path: Place,
+        *,
+        queries: Place | pd.DataFrame | None = None,
+        against: str | None = None,
+        split: str | None = None,
+        top: PositiveInt = 10,
+        title: str | None = None,
+        overwrite: bool = False,
+        **choices: Any,
+    ) -> Path:
+        """Write one HTML file that opens offline. `queries`, as for `predict_many`, replace its held-out examples."""
+        options = ReportOptions(against=against, split=split, top=top, title=title, preset=choices.get("preset"))
+        return write_report(self.workspace, self._config(**choices), path, options, queries, overwrite=overwrite)
 
     @checked
     def explain(self, head: Name, relation: Name, tail: Name, asked: Side = "tail", **choices: Any) -> pd.DataFrame:

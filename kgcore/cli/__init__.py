@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from kgcore.cli import app, build, change, notes, query
+from kgcore.cli import app, build, change, notes, query, report
 from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
 
@@ -19,6 +19,7 @@ program = typer.Typer(
 )
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(build.inspect, build.build, query.predict, query.evaluate, app.app),
+    *(report.compare, report.report),
     *(change.add, change.remove, change.undo, change.changes),
     *(query.explain, query.discover, notes.review, notes.presets, query.export, build.retrain, build.reproduce),
 )

@@ -1,6 +1,9 @@
-"""Held-out figures as the build and `evaluate` print them."""
+"""Held-out figures as the build, `evaluate` and `compare` print them."""
+
+import pandas as pd
 
 from kgcore.analysis import reports
+from kgcore.analysis.comparison import Comparison
 from kgcore.cli.terminal import show, show_table
 from kgcore.data.graph import Graph
 from kgcore.metrics.summary import paired_gain, query_ids, summarise
@@ -22,3 +25,13 @@ def show_metrics(graph: Graph, results: Results) -> None:
     if len(by_link := reports.breakdown(graph, results, "link")) > 1:
         show("")
         show_table(by_link.rename(columns={"link": "mrr where the pair is"}).to_dict("records"))
+
+
+def show_comparison(comparison: Comparison, details: pd.DataFrame) -> None:
+    """`details` are some of its disagreements, or its groups."""
+    for line in (comparison.verdict(), comparison.tally(), *comparison.remarks(), ""):
+        show(line)
+    show_table(comparison.metrics().to_dict("records"))
+    if len(details):
+        show("")
+        show_table(reports.without_ids(details).to_dict("records"))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from kgcore.data.export import printable
+from kgcore.data.markup import cell_text, printable
 from kgcore.progress import Progress, Step
 
 REDRAW_SECONDS = 0.1
@@ -31,16 +31,10 @@ def show_table(rows: Sequence[Mapping[str, Any]], markdown: bool = False) -> Non
         return show("Nothing found.")
     from tabulate import tabulate
 
-    cells = [[_cell(value) for value in row.values()] for row in rows]
+    cells = [[cell_text(column, value) for column, value in row.items()] for row in rows]
     sides = ["left" if isinstance(value, str) else "right" for value in rows[0].values()]
     layout = "github" if markdown else "plain"
     show(tabulate(cells, list(rows[0]), layout, colalign=sides, disable_numparse=True))
-
-
-def _cell(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    return f"{value:.3f}" if isinstance(value, float) else printable(" ".join(str(value).split()))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Tables going out, query files coming in, and users' text on a terminal. Text stays text in all of them."""
+"""Tables going out, in which text stays text, and query files coming in."""
 
 import io
 import re
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
+from kgcore.data.markup import to_latex, to_markdown
 from kgcore.data.options import TRIPLE_FIELDS, TableOptions
 from kgcore.data.readers.decoding import WrongEncoding
 from kgcore.errors import UserError
@@ -20,14 +21,7 @@ if TYPE_CHECKING:
 DEFAULTS = TableOptions()
 # Text that already starts with apostrophes gets one more, so that removing one always restores it.
 FORMULA = re.compile(r"^(?='*(\s*[=+\-@]|[\t\r]))")
-# Control characters but tab and line feed, the marks that reorder a line, and halves of characters.
-UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
-
-
-def printable(text: str) -> str:
-    """With characters that a terminal would obey spelt out, as `\\x1b`. Tabs and line feeds stay."""
-    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def to_csv_bytes(frame: "pd.DataFrame", separator: str = ",") -> bytes:
@@ -42,23 +36,29 @@ def to_csv_bytes(frame: "pd.DataFrame", separator: str = ",") -> bytes:
     return guarded.to_csv(sep=separator, index=False, lineterminator="\r\n").encode("utf-8-sig", "backslashreplace")
 
 
-def write_table(frame: "pd.DataFrame", path: str | Path, overwrite: bool = False) -> Path:
-    """In the format that the suffix names. The file is written whole or not at all."""
-    path = Path(path)
-    match path.suffix.lower():
+def table_bytes(frame: "pd.DataFrame", name: str) -> bytes:
+    """In the format that the suffix of the file's name says."""
+    match Path(name).suffix.lower():
         case ".csv":
-            content = to_csv_bytes(frame)
+            return to_csv_bytes(frame)
         case ".tsv":
-            content = to_csv_bytes(frame, "\t")
+            return to_csv_bytes(frame, "\t")
         case ".xlsx":
-            content = _to_xlsx_bytes(frame, path.name)
+            return _to_xlsx_bytes(frame, name)
         case ".parquet":
-            content = frame.to_parquet(index=False)
+            return frame.to_parquet(index=False)
         case ".json":
-            content = frame.to_json(orient="records", double_precision=15, date_format="iso").encode() + b"\n"
-        case _:
-            raise UserError(f"Cannot tell the format of {path.name}. End it in .csv, .tsv, .xlsx, .parquet or .json.")
-    return write_whole(path, content, overwrite)
+            return frame.to_json(orient="records", double_precision=15, date_format="iso").encode() + b"\n"
+        case ".tex":
+            return to_latex(frame).encode()
+        case ".md":
+            return to_markdown(frame).encode()
+    raise UserError(f"Cannot tell the format of {name}. End it in .csv, .tsv, .xlsx, .parquet, .json, .tex or .md.")
+
+
+def write_table(frame: "pd.DataFrame", path: str | Path, overwrite: bool = False) -> Path:
+    """The file is written whole or not at all."""
+    return write_whole(path, table_bytes(frame, Path(path).name), overwrite)
 
 
 def read_queries(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
 _IMPORT = re.compile(r'^import [^;]+ from "[\w./]+/(\w+\.js)";$', re.MULTILINE)
+_DEFAULT_EXPORT = re.compile(r"^export default .+;$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ def bundle(name: str, folder: Path = WEB) -> Bundle:
     """Modules are looked for in `folder`, then in `WEB`."""
     scripts = _modules(f"{name}.js", [folder, WEB])
     styles = [script.with_suffix(".css") for script in scripts]
-    js = "\n".join(script.read_text("utf-8") for script in scripts)
+    *imported, entry = (script.read_text("utf-8") for script in scripts)
+    js = "\n".join([*(_DEFAULT_EXPORT.sub("", module) for module in imported), entry])
     css = "\n".join(style.read_text("utf-8") for style in styles if style.exists())
     return Bundle(_IMPORT.sub("", js), css)

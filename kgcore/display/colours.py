@@ -12,6 +12,8 @@ TAIL = "#D55E00"
 CANDIDATE = "#009E73"
 SEARCHED = "#CC79A7"
 WHAT_IF = "#E69F00"
+BETTER = "#3F9BD8"
+WORSE = "#D55E00"
 
 
 def of_signal(name: str) -> str:

@@ -8,6 +8,7 @@ from kgcore.data.graph import Graph
 from kgcore.display.text import shortened
 from kgcore.signals.explanation import Edge, Reason
 
+REASONS = 5
 LANE_PIXELS = 72
 LEFT, MIDDLE, RIGHT = 0.09, 0.5, 0.91
 

@@ -41,12 +41,25 @@ def hovers(labels: Labels, entities: Iterable[int], length: int = 160) -> list[s
 
 
 def draw(
-    traces: Sequence[Any], key: str, *, height: int = 340, x: str = "", y: str = "", select: bool = False, **layout: Any
+    traces: Sequence[Any],
+    key: str,
+    *,
+    name: str | None = None,
+    height: int = 340,
+    x: str = "",
+    y: str = "",
+    select: bool = False,
+    **layout: Any,
 ) -> Any:
+    """Its toolbar saves it as an SVG file, called `name` or else `key`."""
     figure = go.Figure(list(traces))
     figure.update_layout(height=height, xaxis_title=x, yaxis_title=y, **LAYOUT)
     figure.update_layout(**layout)
-    config = {"displaylogo": False, "modeBarButtons": [TOOLS + SELECTING_TOOLS if select else TOOLS]}
+    config = {
+        "displaylogo": False,
+        "modeBarButtons": [TOOLS + SELECTING_TOOLS if select else TOOLS],
+        "toImageButtonOptions": {"format": "svg", "filename": name or key},
+    }
     return st.plotly_chart(figure, key=key, on_select="rerun" if select else "ignore", config=config)
 
 

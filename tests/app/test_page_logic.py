@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from headless import ROOT
 
+from kgcore.data.markup import cell_text
 from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
@@ -13,7 +14,6 @@ from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 from pages.sections.evaluate import breakdown
 from pages.sections.learn.steps import STEPS
-from pages.widgets.tables import p_value
 
 
 def tune_presets(visitor):
@@ -129,7 +129,7 @@ def test_the_breakdown_says_when_its_chart_leaves_groups_out(open_app, built, mo
 
 
 def test_a_small_p_is_not_printed_as_zero(open_app):
-    assert [p_value(p) for p in (1e-30, 0.0004, 0.0312, float("nan"))] == ["< 0.001", "< 0.001", "0.031", ""]
+    assert [cell_text("p", p) for p in (1e-30, 0.0004, 0.0312, float("nan"))] == ["< 0.001", "< 0.001", "0.031", ""]
     shown = open_app("evaluate", tab="Signals").app.dataframe[0].value["p"].tolist()
     assert "< 0.001" in shown and "0.000" not in shown
 

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgcore.data.export import printable, read_queries, to_csv_bytes, write_table
+from kgcore.data.export import read_queries, to_csv_bytes, write_table
 from kgcore.data.load import load
+from kgcore.data.markup import printable
 from kgcore.data.readers.grid import as_id, tidy
 from kgcore.errors import UserError
 

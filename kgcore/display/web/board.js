@@ -20,7 +20,7 @@ function movement(gain) {
 }
 
 // Candidates go by their index `i` in `data.entities`.
-class Board {
+export class Board {
   constructor(root, send) {
     this.root = root;
     this.send = send;
@@ -139,7 +139,7 @@ class Board {
       row.bar.replaceChildren(...bars[place]);
       this.fillRow(row, i);
     });
-    if (this.sliders.settled) this.keepTabOrder(order);
+    if (!this.sliders.moving) this.keepTabOrder(order);
   }
 
   addRow(i) {

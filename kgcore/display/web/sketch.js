@@ -54,7 +54,7 @@ function box(node) {
 }
 
 // A few entities at given places, joined by labelled arrows.
-class Sketch {
+export class Sketch {
   constructor(root) {
     this.root = root;
   }

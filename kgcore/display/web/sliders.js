@@ -21,9 +21,12 @@ export class Sliders {
     const layout = JSON.stringify(groups, (name, value) => (name === "value" ? undefined : value));
     if (layout !== this.layout && !this.held) this.lay(layout);
     // Values from the server are stale while a thumb is held or a move is still on its way.
-    const waiting = Object.keys(this.unsent).length > 0 || (this.sent !== null && answered !== this.sent);
-    this.settled = !this.held && !waiting;
+    this.settled = !this.moving && (this.sent === null || answered === this.sent);
     if (this.settled) for (const slider of this.sliders) this.show(slider.key, slider.value);
+  }
+
+  get moving() {
+    return this.held || Object.keys(this.unsent).length > 0;
   }
 
   lay(layout) {
@@ -118,7 +121,8 @@ export class Sliders {
     clearTimeout(this.timer);
     if (!reset && !Object.keys(this.unsent).length) return;
     this.sent = Math.random();
-    this.send("moved", { values: this.unsent, reset, number: this.sent });
+    const values = this.unsent;
     this.unsent = {};
+    this.send("moved", { values, reset, number: this.sent });
   }
 }

@@ -40,7 +40,7 @@ def _queries(evaluation: Evaluation, rows: Ints, key: str) -> None:
     ranks = {label: results.ranks[label][rows] for label in (BASE, RERANKED)}
     chosen = Results(evaluation.split, results.rows[rows], ranks, of=len(rows))
     listed = reports.queries(evaluation.session.workspace.graph, chosen)
-    columns = [name for name in listed.columns if not name.endswith(" id")]
+    columns = list(reports.without_ids(listed))
     say("Select a query to open it in Predict.", "quiet")
     selected = table(listed, "queries", select=True, key=key, column_order=columns)
     if selected is not None:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from kgcore.data.graph import Floats, Ints, Mask, Split
-from kgcore.metrics.ranks import Ranks, filtered_ranks
-from kgcore.rerank.baselines import BASELINES
+from kgcore.analysis import reports
+from kgcore.analysis.systems import System
+from kgcore.data.graph import Ints, Mask, Split
+from kgcore.metrics.ranks import Ranks
+from kgcore.rerank import baselines
 from kgcore.rerank.weights import Weights
 from kgcore.workspace.model import Model, Results
 from pages.session.server import BY_MODEL
@@ -24,18 +25,22 @@ def _results(model: Model, split: Split, weights: str, *, limits: Limits, _allow
     return model.results(split, Weights.read(weights), _allowed)
 
 
+@st.cache_resource(max_entries=16, hash_funcs=BY_MODEL, show_spinner="Ranking the held-out queries…")
+def _ranks(
+    model: Model, split: Split, ranker: str, *, limits: Limits, _system: System, _allowed: Any
+) -> tuple[Ints, Ranks]:
+    """`ranker` stands for `_system` in the cache's key, as `limits` do for the mask."""
+    return _system.ranks(split, _allowed)
+
+
 @st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner="Ranking with the baselines…")
-def baseline_ranks(
-    model: Model, split: Split, name: str, rows: Ints, *, limits: Limits | None = None, _allowed: Any = None
-) -> Ranks:
-    """`limits` stand for the mask `_allowed` in the cache's key."""
-    scorer = BASELINES[name](model.graph)
+def _baselines(model: Model, split: Split, *, limits: Limits, _results: Results, _allowed: Any) -> Results:
+    return reports.with_baselines(model.graph, _results, _allowed)
 
-    def scores(entities: Ints, relations: Ints) -> Floats:
-        found = scorer(entities, relations)
-        return found if _allowed is None else np.where(_allowed, found, np.float32(-np.inf))
 
-    return filtered_ranks(scores, rows, model.reranker.known(split))
+@st.cache_resource(max_entries=8, hash_funcs=BY_MODEL, show_spinner="Ranking with the baseline…")
+def baseline_ranks(model: Model, split: Split, name: str, rows: Ints) -> Ranks:
+    return baselines.baseline_ranks(model.graph, name, rows, split)
 
 
 @dataclass(frozen=True)
@@ -60,8 +65,14 @@ class Evaluation:
     def results(self) -> Results:
         return self.results_of(self.session.model)
 
-    def baseline(self, name: str, rows: Ints) -> Ranks:
-        return baseline_ranks(self.session.model, self.split, name, rows, limits=self.limits, _allowed=self.allowed)
+    def ranks_of(self, system: System) -> tuple[Ints, Ranks]:
+        ranker = system.baseline or system.weights.model_dump_json()
+        return _ranks(system.model, self.split, ranker, limits=self.limits, _system=system, _allowed=self.allowed)
+
+    @property
+    def baselines(self) -> Results:
+        model = self.session.model.whole
+        return _baselines(model, self.split, limits=self.limits, _results=self.results, _allowed=self.allowed)
 
     @property
     def is_custom(self) -> bool:

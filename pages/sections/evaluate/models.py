@@ -5,58 +5,38 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgcore.analysis import reports
+from kgcore.analysis.systems import title_of
 from kgcore.display import colours
-from kgcore.rerank.baselines import BASELINES
 from kgcore.storage.manifest import BASE, BORROWED, RERANKED
+from kgcore.workspace.model import Model
 from pages.sections.evaluate.figures import Evaluation
+from pages.session.state import Session
 from pages.widgets import charts
 from pages.widgets.tables import table
 from pages.widgets.text import say
 
 CEILINGS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
-# Queries × entities. Past it the baselines rank every nth query, and their `queries` say how many.
-BASELINE_SCORES = 60_000_000
 
 
-def _model_figures(evaluation: Evaluation) -> pd.DataFrame:
-    workspace = evaluation.session.workspace
-    models = [workspace.model(name) for name in workspace.manifest.models]
-    frames = [
-        reports.variants(evaluation.results_of(model), evaluation.metric).assign(model=model.title)
-        for model in models
-        if model.has_results(evaluation.split)
-    ]
-    return pd.concat(frames)
+def _models(session: Session) -> list[Model]:
+    """The chosen one stands there with the chosen method."""
+    names = session.workspace.manifest.models
+    return [session.model if name == session.model_name else session.workspace.model(name) for name in names]
 
 
-def _baseline_figures(evaluation: Evaluation) -> pd.DataFrame:
-    results = evaluation.results
-    stride = 1 + len(results.rows) * len(evaluation.session.workspace.graph.entities) // BASELINE_SCORES
-    rows = results.rows[::stride]
-    found = []
-    for name in BASELINES:
-        figures = reports.figures(
-            evaluation.baseline(name, rows), results.ranks[BASE][::stride], rows, evaluation.metric
-        )
-        found.append({"variant": BASE, "queries": len(rows), **figures, "model": name})
-    return pd.DataFrame(found)
-
-
-def _say_untuned(evaluation: Evaluation) -> None:
-    session = evaluation.session
-    models = map(session.workspace.model, session.workspace.manifest.models)
-    untuned = [
-        f"{model.title} ({session.label_for(model)})" for model in models if session.weights_for(model) != model.tuned
-    ]
-    if untuned:
+def _say_untuned(session: Session) -> None:
+    edited = [model for model in _models(session) if session.weights_for(model) != model.tuned]
+    if untuned := [f"{model.title} ({session.label_for(model)})" for model in edited]:
         say(f"Reranked with your weights: {', '.join(untuned)}. Any other model has its tuned weights.", "info")
 
 
 def all_models(evaluation: Evaluation) -> None:
     metric = evaluation.metric
     model = evaluation.session.model
-    baselines = _baseline_figures(evaluation)
-    frame = pd.concat([_model_figures(evaluation), baselines], ignore_index=True)
+    measured = [each for each in _models(evaluation.session) if each.has_results(evaluation.split)]
+    frame = reports.models(
+        {title_of(each): evaluation.results_of(each) for each in measured}, evaluation.baselines, metric
+    )
     traces = [
         go.Bar(
             x=list(map(charts.label, own["model"])),
@@ -68,12 +48,12 @@ def all_models(evaluation: Evaluation) -> None:
         for variant, own in frame.groupby("variant", sort=False)
         if not str(variant).startswith("without")
     ]
-    _say_untuned(evaluation)
+    _say_untuned(evaluation.session)
     charts.draw(traces, "models", height=300, y=metric, xaxis_type="category")
     gains = f"Gain is paired against each model's own base (baselines: against {model.title}), with its p-value."
     say(f"Margins are 95% intervals of {metric}. {gains}", "quiet")
-    table(frame[["model", *frame.columns.drop("model")]], "models")
-    say(f"{model.title}, by whether train already links the two entities", "heading")
+    table(frame, "models")
+    say(f"{title_of(model)}, by whether train already links the two entities", "heading")
     table(reports.breakdown(model.graph, evaluation.results, "link", metric), "links")
     evaluation.say_if_partial()
 
@@ -87,7 +67,7 @@ def _gains(evaluation: Evaluation, frame: pd.DataFrame) -> None:
     if evaluation.is_custom:
         note = "Only your own ranking is shown. The other sets of signals need the tuned weights and all candidates."
     elif any(label.endswith(BORROWED) for label in gains["variant"]):
-        note += " A shared shortlist was drawn with all signals, so the absent ones still helped to find candidates."
+        note += f" {reports.SHARED_SHORTLIST}"
     say(note, "quiet")
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from kgcore.analysis.systems import title_of
 from kgcore.display.board import is_ranked
 from kgcore.display.text import query_title
 from kgcore.workspace.model import Model
@@ -19,7 +20,7 @@ ROWS = 10
 
 def _ranking(session: Session, model: Model, ranked: Ranking) -> None:
     prediction = ranked.prediction
-    title = model.title
+    title = title_of(model)
     if prediction.answer is not None and is_ranked(prediction, prediction.answer):
         answer = prediction.candidate(prediction.answer)
         title += f": {answer.name} goes from rank {answer.base_rank:,g} to {answer.rank:,g}"
@@ -47,6 +48,8 @@ def two_models(evaluation: Evaluation) -> None:
         titles = {name: f"Against {workspace.model(name).title}" for name in names}
         other = workspace.model(choice(st.selectbox, "Against", "against", titles, width=240))
         querying.jump_buttons(session)
+    if session.model.method_name in other.methods:
+        other = other.method(session.model.method_name)
     say(query_title(graph, *query.positions(graph)), "heading")
     rankings = {model: predict(session, query, model) for model in (session.model, other)}
     for column, (model, ranked) in zip(st.columns(2), rankings.items(), strict=True):
