@@ -1,16 +1,20 @@
 """What commands print. Results go to standard output and all else to standard error, with users' text kept as text."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from kgcore.data.markup import cell_text, printable
+from kgcore.errors import UserError
+from kgcore.files import write_whole
 from kgcore.progress import Progress, Step
 
 REDRAW_SECONDS = 0.1
+FOLLOWER_PATIENCE = 10
 
 
 def show(text: str) -> None:
@@ -19,6 +23,19 @@ def show(text: str) -> None:
 
 def tell(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def tell_error(error: UserError) -> None:
+    """Under torchrun it is told once, and again at the end of torchrun's own account of the failure."""
+    message = printable(f"Error: {error}")
+    if os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ:
+        # If the first worker has met the mistake too, torchrun ends this one meanwhile.
+        time.sleep(FOLLOWER_PATIENCE)
+    tell(message)
+    if path := os.environ.get("TORCHELASTIC_ERROR_FILE"):
+        about = {"py_callstack": message, "timestamp": str(int(time.time()))}
+        with suppress(UserError):
+            write_whole(path, json.dumps({"message": {"message": message, "extraInfo": about}}).encode())
 
 
 def show_json(content: Mapping[str, Any]) -> None:

@@ -10,7 +10,8 @@ from kgcore.files import cache_folder
 from kgcore.progress import Progress, Step
 
 BASE_URL = "https://raw.githubusercontent.com"
-TIMEOUT = 30
+TIMEOUT = 10
+RETRIES = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def fetch(download: Download, progress: Progress) -> Path:
     try:
         if path.exists() and not _counts_match(download, path):
             path.unlink()
-        store = pooch.Pooch(path.parent, "", {path.name: download.sha256}, {path.name: url})
+        store = pooch.Pooch(path.parent, "", {path.name: download.sha256}, {path.name: url}, retry_if_failed=RETRIES)
         return Path(store.fetch(path.name, downloader=downloader))
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", "with an error")

@@ -1,13 +1,16 @@
-"""Pretrained transformers: finding them, and feeding them texts in batches of like length."""
+"""Pretrained transformers: loading them, and feeding them texts in batches of like length."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from kgcore.data.graph import Graph, Ints
 from kgcore.data.languages import is_multilingual
+from kgcore.files import user_path
+from kgcore.signals import hub
 from kgcore.signals.signal import Unavailable
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -23,11 +26,6 @@ REVISIONS = {
     CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
-WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-VOCABULARY_FILES = (
-    *("tokenizer.json", "vocab.txt", "vocab.json"),
-    *("spiece.model", "spm.model", "sentencepiece.bpe.model", "tokenizer.model"),
-)
 # Without its files, transformers makes a tokenizer of the special tokens and at most a word separator.
 FEWEST_WORDS = 2
 BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
@@ -53,50 +51,91 @@ def description_tokens(graph: Graph) -> float:
 
 def is_downloaded(name: str, revision: str | None) -> bool:
     """Whether loading needs no network. It does not wait for transformers to import."""
-    from huggingface_hub import try_to_load_from_cache
-
-    def is_cached(file: str) -> bool:
-        return isinstance(try_to_load_from_cache(name, file, revision=revision), str)
-
-    if Path(name).is_dir():
-        return True
-    try:
-        return all(any(map(is_cached, files)) for files in (["config.json"], WEIGHT_FILES, VOCABULARY_FILES))
-    except ValueError:
-        return False
+    return hub.local_folder(name, revision or REVISIONS.get(name)) is not None
 
 
 def revision_of(name: str) -> str:
     """The commit that a downloaded encoder was taken at, or "" for a folder."""
-    from huggingface_hub import try_to_load_from_cache
-
-    found = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json", revision=REVISIONS.get(name))
-    return Path(found).parent.name if isinstance(found, str) else ""
+    cached = None if user_path(name).is_dir() else hub.cached_folder(name, REVISIONS.get(name))
+    return cached.name if cached else ""
 
 
 def load_pretrained(kind: str, name: str, revision: str | None = None, **options: Any) -> tuple[Any, Any]:
     """The tokenizer and the fp32 model, as the transformers class `kind`. A model's own code is never run."""
+    revision = revision or REVISIONS.get(name)
+    if not is_downloaded(name, revision):
+        hub.check_on_hub(name, revision)
+    load = _loader(kind, options)
+
+    def attempt() -> tuple[Any, Any]:
+        # Given a folder, transformers asks the Hub nothing. Given a name, it may even for what is cached.
+        folder = hub.local_folder(name, revision)
+        try:
+            return load(name, revision) if folder is None else load(str(folder), None)
+        except Exception as error:  # the Hub client, its HTTP library and transformers share no narrower class
+            if folder is None and _is_of_transfer(error):
+                why = f"its download did not finish ({hub.gist(error)}). Try again: whole files are kept."
+                raise hub.cannot_load(name, why, hub.Unreachable) from error
+            why = f"{hub.gist(error)}. Give a model or a folder that transformers can read with no code of its own."
+            raise hub.cannot_load(name, why) from error
+
+    tokenizer, model = hub.retried(attempt)
+    _complete_tokenizer(name, tokenizer, model)
+    return tokenizer, model
+
+
+def _loader(kind: str, options: dict[str, Any]) -> Callable[[str, str | None], tuple[Any, Any]]:
+    import huggingface_hub
     import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    revision = revision or REVISIONS.get(name)
-    where = {"revision": revision, "trust_remote_code": False, "local_files_only": is_downloaded(name, revision)}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
-        model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **where, **options)
-    except Exception as error:  # the Hub client, its HTTP library and transformers share no narrower class
-        raise Unavailable(
-            f"The encoder {name} could not be loaded ({str(error).partition(chr(10))[0][:160]}). "
-            "Check its name and the network, or give a folder that holds it."
-        ) from error
+    huggingface_hub.logging.set_verbosity_error()
+    # Else, for an older checkpoint, transformers asks the Hub to convert it and open a pull request on it.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "true")
+
+    def load(source: str, revision: str | None) -> tuple[Any, Any]:
+        """The weights come last, so that a download which has them is whole."""
+        where = {"revision": revision, "trust_remote_code": False}
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
+        return tokenizer, getattr(transformers, kind).from_pretrained(source, dtype=torch.float32, **where, **options)
+
+    return load
+
+
+def _is_of_transfer(error: Exception) -> bool:
+    """transformers turns most failed requests into an `OSError`, and lets the HTTP library's own errors through."""
+    return isinstance(error, OSError) or type(error).__module__.startswith("httpx")
+
+
+def _complete_tokenizer(name: str, tokenizer: Any, model: Any) -> None:
+    """Padding is masked, so where a model has no token for it, as GPT-2 has none, another special one serves."""
     if len(tokenizer.get_vocab().keys() - tokenizer.all_special_tokens) < FEWEST_WORDS:
         raise Unavailable(
-            f"The encoder {name} lacks its tokenizer files, so it would read every word as unknown. Connect to the "
-            "network to complete its download, or put tokenizer.json beside its weights."
+            f"The encoder {name} lacks its tokenizer files, so it would read every word as unknown. "
+            "Put tokenizer.json beside its weights."
         )
-    return tokenizer, model
+    if tokenizer.pad_token is None:
+        if (special := tokenizer.eos_token or tokenizer.unk_token) is None:
+            raise hub.cannot_load(name, "its tokenizer has no token to pad a batch with. Give it a pad_token.")
+        tokenizer.pad_token = special
+    if getattr(model.config, "pad_token_id", None) is None:
+        model.config.pad_token_id = tokenizer.pad_token_id
+
+
+@contextmanager
+def trial_of(name: str) -> Iterator[None]:
+    """A first use of an encoder, in which any failure is the encoder's."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except Exception as error:
+        raise Unavailable(
+            f"The encoder {name} loads, but cannot read text as this signal needs ({hub.gist(error)}). "
+            "Choose a text encoder, such as one of the BERT family."
+        ) from error
 
 
 def by_length(lengths: Sequence[int], device: str) -> Iterator[Ints]:

@@ -6,7 +6,7 @@ the leader hands out with `run_on_all`.
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -14,7 +14,25 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
+from kgcore.errors import UserError
+
 Result = TypeVar("Result")
+
+
+class WorkerLost(UserError):
+    """Another process has ended, and with it the work that they shared."""
+
+
+def _check_device(device: str) -> None:
+    """Each worker on this machine needs a GPU of its own."""
+    workers = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if device == "mps":
+        raise UserError("Several workers cannot share MPS. Run without torchrun, or pass --device cpu.")
+    if device == "cuda" and workers > (gpus := torch.cuda.device_count()):
+        raise UserError(
+            f"torchrun started {workers} workers here, and each needs a GPU of its own, but this machine shows {gpus}. "
+            f"Pass --nproc-per-node {gpus} to torchrun, or --device cpu to kgcore."
+        )
 
 
 @contextmanager
@@ -23,18 +41,33 @@ def process_group(device: str) -> Iterator[bool]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield True
         return
+    _check_device(device)
     if device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     # Followers wait through all the stages that only the leader runs.
     dist.init_process_group("nccl" if device == "cuda" else "gloo", timeout=timedelta(hours=12))
     try:
-        while not is_leader() and (task := _broadcast(None)):
-            task()
+        # Whoever has gone says why, and the leader says what to do.
+        with suppress(WorkerLost):
+            while not is_leader() and (task := _broadcast(None)):
+                task()
         yield is_leader()
         if is_leader():
             _broadcast(None)
     finally:
         dist.destroy_process_group()
+
+
+@contextmanager
+def _together() -> Iterator[None]:
+    """Around an exchange between the workers."""
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise WorkerLost(f"A worker was lost ({cause}). Run the command again to resume.") from error
 
 
 def run_on_all(work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
@@ -46,7 +79,8 @@ def run_on_all(work: Callable[..., Result], *arguments: Any, **leaders_own: Any)
 
 def _broadcast(task: Callable[[], Any] | None) -> Callable[[], Any] | None:
     box = [task]
-    dist.broadcast_object_list(box)
+    with _together():
+        dist.broadcast_object_list(box)
     return box[0]
 
 
@@ -62,8 +96,9 @@ def is_leader() -> bool:
 def all_reduce(*tensors: torch.Tensor) -> None:
     """Replace each tensor with its sum over all workers."""
     if dist.is_initialized():
-        for tensor in tensors:
-            dist.all_reduce(tensor)
+        with _together():
+            for tensor in tensors:
+                dist.all_reduce(tensor)
 
 
 def leaders_view(flag: bool, device: str) -> bool:

@@ -2,6 +2,7 @@ import hashlib
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import pytest
 
@@ -22,7 +23,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(404 if body is None else 200)
         self.send_header("Content-Length", str(len(body or b"") + self.server.missing))
         self.end_headers()
-        self.wfile.write(body or b"")
+        self.server.cuts -= 1
+        self.wfile.write((body or b"")[: 3 if self.server.cuts >= 0 else None])
 
     def log_message(self, *_):
         """Keep the test output clean."""
@@ -32,6 +34,8 @@ class Handler(BaseHTTPRequestHandler):
 def mirror(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests, server.missing = {HASHED.path: BODY}, 0, 0
+        server.cuts = 0
+        monkeypatch.setattr("pooch.core.time", Mock())
         monkeypatch.setenv("KGCORE_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -58,6 +62,11 @@ def test_a_failed_download_leaves_nothing(download, body, missing, message, mirr
     with pytest.raises(UserError, match=message):
         fetch(download, silent)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_download_that_is_cut_off_is_tried_again(mirror):
+    mirror.cuts = 2
+    assert (fetch(HASHED, silent).read_bytes(), mirror.requests) == (BODY, 3)
 
 
 def test_a_server_that_never_answers(mirror, monkeypatch):

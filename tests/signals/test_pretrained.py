@@ -24,7 +24,7 @@ def test_a_cache_without_tokenizer_files_is_not_a_download(encoder, tmp_path, mo
     snapshot = tmp_path / "models--some--encoder" / "snapshots" / COMMIT
     shutil.copytree(encoder, snapshot, ignore=WITHOUT_TOKENIZER)
     assert not is_downloaded("some/encoder", COMMIT)
-    with pytest.raises(Unavailable, match="lacks its tokenizer files"):
+    with pytest.raises(Unavailable, match="it is not downloaded"):
         load_pretrained("AutoModel", "some/encoder", COMMIT)
     shutil.copytree(encoder, snapshot, dirs_exist_ok=True)
     assert is_downloaded("some/encoder", COMMIT)

@@ -8,8 +8,8 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints, Labels
 from kgcore.models.function import Array, library, rows_of, squares
-from kgcore.progress import Progress, Step
-from kgcore.signals.pretrained import by_length, load_pretrained, padded
+from kgcore.progress import Progress, Step, silent
+from kgcore.signals.pretrained import by_length, load_pretrained, padded, trial_of
 from kgcore.signals.signal import Arrays
 
 TOKENS = 48
@@ -55,7 +55,14 @@ def _loaded(encoder: str, device: str) -> tuple[Any, Any]:
     from kgcore.training.hardware import product_dtype
 
     tokenizer, model = load_pretrained("AutoModel", encoder)
-    return tokenizer, model.to(device, product_dtype(device))
+    reader = model.get_encoder() if model.config.is_encoder_decoder else model
+    return tokenizer, reader.to(device, product_dtype(device))
+
+
+def check(encoder: str) -> None:
+    """Fetch an encoder, and have it read a batch that needs padding, so that one which cannot is refused early."""
+    with trial_of(encoder):
+        read(Labels.bare(["a", "a longer text"]), np.arange(2), encoder, "cpu", silent)
 
 
 def read(labels: Labels, entities: Ints, encoder: str, device: str, progress: Progress) -> Floats:

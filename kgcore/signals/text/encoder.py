@@ -1,5 +1,6 @@
 """The cross-encoder: a pretrained transformer with a small trained adapter, giving p(the triple is true)."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 
 from kgcore.data.graph import Floats
-from kgcore.signals.pretrained import by_length, load_pretrained, padded
+from kgcore.signals.pretrained import by_length, load_pretrained, padded, trial_of
 from kgcore.signals.signal import Arrays, Unavailable
 from kgcore.signals.text.inputs import Pair
 from kgcore.training.hardware import product_dtype
@@ -33,7 +34,18 @@ def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
     _read_first_token_only(model)
     torch.manual_seed(seed)
     config = LoraConfig(task_type="SEQ_CLS", r=RANK, lora_alpha=2 * RANK, target_modules="all-linear")
-    return tokenizer, get_peft_model(model, config)
+    with warnings.catch_warnings():
+        # peft mends this by itself, for GPT-2's transposed layers.
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
+        return tokenizer, get_peft_model(model, config)
+
+
+def check(name: str) -> None:
+    """Fetch an encoder, and have it read a batch that needs padding, so that one which cannot is refused early."""
+    with trial_of(name), torch.no_grad():
+        tokenizer, model = adapted(name, None)
+        pairs = [("a", "b"), ("a longer", "pair of texts")]
+        model.eval()(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), "cpu"))
 
 
 def trainable(model: Any) -> dict[str, torch.Tensor]:
