@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Graph, Ints, Mask, among, spread
+from kgcore.data.graph import Floats, Graph, Ints, Mask, spread
 from kgcore.metrics.filters import FilterIndex
 from kgcore.training.settings import TrainingConfig
 
@@ -28,10 +28,44 @@ class Batch:
     """[N] row by row."""
     log_probability: Floats | None = None
     """[touched] how likely each was to be in a batch, for the sampled softmax."""
-    corrupted: Ints | None = None
-    """[B, negatives]"""
+    candidates: Ints | None = None
+    """[B, 1 + negatives] each row's answer, then its corruptions."""
     false: Mask | None = None
-    """[B, negatives] which corruptions are not training facts."""
+    """[B, 1 + negatives] which candidates are not training facts."""
+
+    def uses(self, entities: int, relations: int, *, with_corruptions: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """How many of the batch's triples name each of that many entities, and each of that many relations."""
+        answers = self.answers
+        sizes = self.sizes
+        if with_corruptions and self.candidates is not None:
+            answers = self.candidates.ravel()
+            sizes = sizes * self.candidates.shape[1]
+        entity_uses = np.bincount(self.entities, sizes, entities) + np.bincount(answers, None, entities)
+        return entity_uses, np.bincount(self.relations, sizes, relations)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sides:
+    """Bernoulli sampling (Wang et al. 2014), over rows of one fact each, in the order of the `FilterIndex`."""
+
+    probability: Floats
+    """That a fact is asked from this row's end."""
+    opposite: Ints
+    """The row that asks the same fact from its other end."""
+
+    @classmethod
+    def of(cls, graph: Graph, known: FilterIndex) -> "_Sides":
+        relations, entities = np.divmod(known.keys, known.stride)
+        inverses = graph.inverse(relations)
+        # Both directions hold the same facts, so the one with more distinct queries has fewer answers to each.
+        queries = np.bincount(np.unique(known.keys) // known.stride)
+        probability = queries[relations] / (queries[relations] + queries[inverses])
+        return cls(probability, opposite=np.lexsort((entities, known.values, inverses)))
+
+    def drawn(self, random: np.random.Generator) -> Ints:
+        """For each row, itself or its opposite."""
+        stays = random.random(len(self.opposite)) < self.probability
+        return np.where(stays, np.arange(len(self.opposite)), self.opposite)
 
 
 class Batches:
@@ -53,21 +87,31 @@ class Batches:
             missed = (1 - 1 / len(self)) ** rows_naming * (1 - 1 / self.count) ** settings.negatives
             self.log_probability = np.log1p(-missed).astype(np.float32)
         if settings.loss != "softmax":
-            self.facts = self.known.keys * self.count + self.known.values
+            self.known_spans = np.column_stack([starts, starts + lengths])[query]
+        self.sides = _Sides.of(graph, self.known) if settings.sides == "bernoulli" and group == 1 else None
 
     def __len__(self) -> int:
         return -(-len(self.starts) // self.settings.batch)
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
-        # A large query is dealt into new rows each epoch.
-        values = self.known.values[np.argsort(self.known.keys + random.random(len(self.known.keys)) / 2)]
-        for rows in np.array_split(random.permutation(len(self.starts)), len(self)):
-            sizes = self.sizes[rows]
-            yield self._batch(
-                self.entities[rows], self.relations[rows], sizes, values[spread(self.starts[rows], sizes)[1]], random
-            )
+        values = self.known.values
+        if self.settings.loss == "softmax":
+            # A large query is dealt into new rows each epoch.
+            values = values[np.argsort(self.known.keys + random.random(len(values)) / 2)]
+        order = random.permutation(len(self.starts))
+        if self.sides is not None:
+            order = self.sides.drawn(random)[order]
+        for rows in np.array_split(order, len(self)):
+            yield self._batch(rows, values, random)
 
-    def _batch(self, entities: Ints, relations: Ints, sizes: Ints, answers: Ints, random: np.random.Generator) -> Batch:
+    def _batch(self, rows: Ints, values: Ints, random: np.random.Generator) -> Batch:
+        if self.settings.loss != "softmax":
+            # In order of query, neighbouring rows find their vectors and their known answers in the cache.
+            rows = np.sort(rows)
+        entities = self.entities[rows]
+        relations = self.relations[rows]
+        sizes = self.sizes[rows]
+        answers = values[spread(self.starts[rows], sizes)[1]]
         if self.sampled:
             drawn = random.integers(self.count, size=self.settings.negatives)
             touched, position = np.unique(np.concatenate([entities, answers, drawn]), return_inverse=True)
@@ -81,12 +125,9 @@ class Batches:
             )
         if self.settings.loss == "softmax":
             return Batch(None, entities, relations, sizes, answers)
-        corrupted = random.integers(self.count, size=(len(entities), max(1, self.settings.negatives)))
-        keys = (relations * self.count + entities)[:, None] * self.count + corrupted
-        # Most queries have one answer, which spares most of the search.
-        false = corrupted != answers[:, None]
-        query = relations * self.count + entities
-        several = np.flatnonzero(self.known.keys.searchsorted(query, "right") - self.known.keys.searchsorted(query) > 1)
-        several = several[np.argsort(query[several])]
-        false[several] = ~among(keys[several], self.facts)
-        return Batch(None, entities, relations, sizes, answers, corrupted=corrupted, false=false)
+        from kgcore.training.corruptions import mark_false
+
+        candidates = random.integers(self.count, size=(len(entities), 1 + max(1, self.settings.negatives)))
+        candidates[:, 0] = answers
+        false = mark_false(candidates, self.known.values, self.known_spans[rows])
+        return Batch(None, entities, relations, sizes, answers, candidates=candidates, false=false)

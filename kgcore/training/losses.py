@@ -66,11 +66,11 @@ def softmax_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
 
 def _true_and_corrupted(step: Forward, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
     """Scores of each row's fact [rows, 1] and of its corruptions [rows, negatives], and which of those count."""
-    assert batch.corrupted is not None and batch.false is not None
-    others = embedding(step.tensor(np.column_stack([batch.answers, batch.corrupted])[step.rows]), step.candidates)
+    assert batch.candidates is not None and batch.false is not None
+    others = embedding(step.tensor(batch.candidates[step.rows]), step.candidates)
     relations = embedding(step.tensor(batch.relations[step.rows]), step.relation_table)
     scores = step.function.scores(step.entities[:, None], relations[:, None], others)[:, 0]
-    return scores[:, :1], scores[:, 1:], step.tensor(batch.false[step.rows])
+    return scores[:, :1], scores[:, 1:], step.tensor(batch.false[step.rows, 1:])
 
 
 def logistic_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from kgcore.data.graph import Graph
-from kgcore.models.complex import ComplEx
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
+from kgcore.training.paper_recipes import paper_recipe
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 Recipe = Literal["fast", "best", "paper"]
@@ -26,25 +26,29 @@ FEWEST_FACTS_TO_PICK = 100
 # After a change, a run goes on for its own length times the share of changed facts and of new vectors, times these.
 PER_CHANGED_FACT = 1.25
 PER_NEW_VECTOR = 2.5
+# At a constant learning rate a run ends by early stopping, after about this many checks.
+CHECKS_TO_STOP = 12
 
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
-    return _paper(graph, function) if recipe == "paper" else _strong(graph, function, recipe)
+    return paper_recipe(graph, function) if recipe == "paper" else _strong(graph, function, recipe)
 
 
 def operations(graph: Graph, settings: TrainingConfig) -> float:
     """Roughly what a whole run costs. Each row meets the batch's own entities and the drawn ones, three times over."""
     facts = 2 * len(graph.train)
     entities = len(graph.entities)
+    stops_early = settings.check_every and not settings.decay
+    epochs = min(settings.epochs, CHECKS_TO_STOP * settings.check_every) if stops_early else settings.epochs
     if settings.loss != "softmax":
-        return 150.0 * settings.epochs * facts * (2 + settings.negatives) * settings.dimensions
+        return 150.0 * epochs * facts * (2 + settings.negatives) * settings.dimensions
     rows = facts / (1.6 if len(graph.train) < SPARSE * entities else 3.4)
     met = (
         min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows)))
         if settings.negatives
         else entities
     )
-    return 6.0 * settings.epochs * rows * settings.dimensions * (met + 400)
+    return 6.0 * epochs * rows * settings.dimensions * (met + 400)
 
 
 def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
@@ -114,34 +118,3 @@ def _repeated(graph: Graph) -> float:
     ends = np.sort(graph.train[:, ::2], axis=1)
     counts = np.unique(ends[:, 0] * len(graph.entities) + ends[:, 1], return_counts=True)[1]
     return float(counts[counts > 1].sum() / len(ends))
-
-
-def _paper(graph: Graph, function: ScoreFunction) -> TrainingConfig:
-    """What the papers state. The values that they leave open, or search, are ours and marked so."""
-    common: dict[str, Any] = {
-        "epochs": 1000,
-        "check_every": 50,
-        "stop_on": "hits@1",
-        "reciprocal": False,
-        "decay": False,
-    }
-    common |= {"optimizer": "adam", "batch": min(8192, max(64, len(graph.train) // 8)), "patience": 3}
-    if function.family == "distance":
-        # The text paper gives the margin loss and one corruption. The rest is ours, after Bordes et al. 2013.
-        ours: dict[str, Any] = {
-            "dimensions": 100,
-            "margin": 1,
-            "learning_rate": 5e-3,
-            "init": "uniform",
-            "init_scale": 0.1,
-        }
-        return TrainingConfig(loss="margin", negatives=1, unit_entities=True, **ours, **common)
-    # The learning rate, the batch and the L2 weight are our picks from the prototype paper's grid. θ is ours.
-    common |= {"learning_rate": 5e-3, "l2": 1e-5}
-    is_complex = isinstance(getattr(function, "inner", function), ComplEx)
-    common |= {"init": "normal", "init_scale": 0.05, "clip": 1} if is_complex else {"init": "xavier"}
-    if function.family == "typed":
-        return TrainingConfig(dimensions=180 * (1 + is_complex), group=1, theta=20, **common)
-    return TrainingConfig(
-        dimensions=200 * (1 + is_complex), loss="logistic", negatives=10, unit_entities=not is_complex, **common
-    )

@@ -19,6 +19,8 @@ class TrainingConfig(BaseModel):
     loss: Literal["softmax", "logistic", "margin"] = "softmax"
     negatives: int = Field(default=0, ge=0, le=100_000)
     """Softmax: entities drawn for each batch, beside its own; 0 takes all. Otherwise: corruptions of each row."""
+    sides: Literal["even", "bernoulli"] = "even"
+    """Which end of a fact is corrupted: each once, or more often the one with fewer answers (Wang et al. 2014)."""
     margin: PositiveFloat = 1
     theta: NonNegativeFloat = 0
     """If set, the softmax is over θ·exp(score), as in equations 14 and 15 of the prototype paper."""
@@ -32,14 +34,14 @@ class TrainingConfig(BaseModel):
     """Lower the learning rate in a straight line to zero."""
     n3: NonNegativeFloat = 0
     l2: NonNegativeFloat = 0
-    """Weight of the squared length of all vectors, with Adam."""
+    """Weight of a triple's three squared lengths, for each fact and each of its corruptions."""
     init: Literal["normal", "xavier", "uniform"] = "normal"
     init_scale: PositiveFloat = 1e-3
     """The normal's deviation, or the uniform's bound."""
     unit_entities: bool = False
     """Scale entity vectors to length 1 after each epoch."""
     clip: NonNegativeFloat = 0
-    """If set, the largest norm of a step's gradient."""
+    """If set, the largest norm of the gradient of a step's mean loss over its facts."""
     check_every: NonNegativeInt = 0
     """Epochs between validation checks; 0 makes about ten checks in all."""
     patience: PositiveInt = 5

@@ -1,6 +1,8 @@
 """The vectors being trained, and one step of their optimiser."""
 
+import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch.optim.adam import adam
 from kgcore.data.graph import Graph
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
+from kgcore.training import fused
 from kgcore.training.batches import Batch
 from kgcore.training.hardware import product_dtype
 from kgcore.training.losses import LOSSES, Forward
@@ -25,6 +28,7 @@ class EmbeddingTrainer:
         self.settings = settings
         self.device = device
         self.dtype = product_dtype(device, settings.precision) if settings.loss == "softmax" else torch.float32
+        self.is_fused = fused.covers(function, settings, device)
         random = torch.Generator().manual_seed(seed)
         counts = len(graph.entities), len(graph.relations) * (2 if settings.reciprocal else 1)
         self.state = {"steps": torch.zeros(())}
@@ -67,46 +71,84 @@ class EmbeddingTrainer:
 
     def step(self, batch: Batch, learning_rate: float) -> None:
         entities = self.state["entities"]
-        rows = shard()
         touched = None if batch.touched is None else torch.as_tensor(batch.touched, device=self.device)
         block = entities if touched is None else entities.index_select(0, touched)
+        directed = self._directed(self.state["relations"])
+        gradients = self._fused_gradients if self.is_fused else self._autograd_gradients
+        block_gradient, relation_gradient = gradients(batch, block, directed)
+        all_reduce(block_gradient, relation_gradient)
+        if self.settings.n3:
+            entity_uses, relation_uses = batch.uses(len(block), len(directed))
+            self._add_n3(block_gradient, block, entity_uses)
+            self._add_n3(relation_gradient, directed, relation_uses)
+        if self.settings.l2:
+            entity_uses, relation_uses = batch.uses(len(block), len(directed), with_corruptions=True)
+            self._add_l2(block_gradient, block, entity_uses)
+            self._add_l2(relation_gradient, directed, relation_uses)
+        if not self.settings.reciprocal:
+            # `reverse` only swaps coordinates and signs, so it carries the gradient back as well.
+            forward, backward = relation_gradient.chunk(2)
+            relation_gradient = forward + self.function.reverse(backward)
+        if self.settings.clip:
+            self._clip(block_gradient, relation_gradient, rows=len(batch.answers))
+        self.state["steps"] += 1
+        update = self._adam if self.settings.optimizer == "adam" else self._adagrad
+        update("entities", touched, block_gradient, learning_rate)
+        update("relations", None, relation_gradient, learning_rate)
+
+    def _autograd_gradients(self, batch: Batch, block: Tensor, directed: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the loss on this worker's rows, by the touched entities and by the directed relations."""
+        rows = shard()
         own = torch.as_tensor(batch.entities[rows], device=self.device)
         first = torch.as_tensor(batch.answers[np.cumsum(batch.sizes) - batch.sizes][rows], device=self.device)
         # Separate leaves spare autograd a dense gradient for each look-up.
         queries, answers, directed, candidates = (
-            leaf.detach().requires_grad_()
-            for leaf in (block[own], block[first], self._directed(self.state["relations"]), block.to(self.dtype))
+            leaf.detach().requires_grad_() for leaf in (block[own], block[first], directed, block.to(self.dtype))
         )
         LOSSES[self.settings.loss](
             Forward(self.function, rows, queries, answers, directed, candidates), batch, self.settings
         )
         assert candidates.grad is not None and queries.grad is not None and directed.grad is not None
         block_gradient = candidates.grad.float().index_add_(0, own, queries.grad)
-        relation_gradient = directed.grad
         if answers.grad is not None:
             block_gradient.index_add_(0, first, answers.grad)
-        all_reduce(block_gradient, relation_gradient)
-        if self.settings.n3:
-            uses = np.bincount(batch.entities, batch.sizes, len(block)) + np.bincount(batch.answers, None, len(block))
-            self._add_n3(block_gradient, block, uses)
-            self._add_n3(relation_gradient, directed.detach(), np.bincount(batch.relations, batch.sizes, len(directed)))
-        if not self.settings.reciprocal:
-            # `reverse` only swaps coordinates and signs, so it carries the gradient back as well.
-            forward, backward = relation_gradient.chunk(2)
-            relation_gradient = forward + self.function.reverse(backward)
-        if self.settings.clip:
-            norm = torch.hypot(block_gradient.norm(), relation_gradient.norm())
-            for gradient in (block_gradient, relation_gradient):
-                gradient *= (self.settings.clip / norm).clamp(max=1)
-        self.state["steps"] += 1
-        update = self._adam if self.settings.optimizer == "adam" else self._adagrad
-        update("entities", touched, block_gradient, learning_rate)
-        update("relations", None, relation_gradient, learning_rate)
+        return block_gradient, directed.grad
+
+    def _fused_gradients(self, batch: Batch, entities: Tensor, directed: Tensor) -> tuple[Tensor, Tensor]:
+        entity_gradient = self._entity_gradient.zero_()
+        relation_gradient = torch.zeros_like(directed)
+        fused.add_gradients(
+            self.function,
+            self.settings,
+            batch,
+            rows=shard(),
+            tables=(entities.numpy(), directed.numpy()),
+            gradients=(entity_gradient.numpy(), relation_gradient.numpy()),
+        )
+        return entity_gradient, relation_gradient
+
+    @cached_property
+    def _entity_gradient(self) -> Tensor:
+        """Kept between steps, since fresh memory of this size costs as much as the step."""
+        return torch.empty_like(self.state["entities"])
+
+    def _clip(self, *gradients: Tensor, rows: int) -> None:
+        """The gradients are of the summed loss, and each fact has two rows."""
+        limit = self.settings.clip * rows / 2
+        norm = math.sqrt(sum(gradient.view(-1) @ gradient.view(-1) for gradient in gradients))
+        if norm > limit:
+            for gradient in gradients:
+                gradient *= limit / norm
 
     def _add_n3(self, gradient: Tensor, vectors: Tensor, uses: np.ndarray) -> None:
         """The gradient of n3·Σ|z|³ (Lacroix et al. 2018), once for each fact that uses the vector."""
         weights = torch.as_tensor(3 * self.settings.n3 * uses[:, None], dtype=torch.float32, device=self.device)
         gradient.addcmul_(self.function.moduli(vectors).mul_(weights), vectors)
+
+    def _add_l2(self, gradient: Tensor, vectors: Tensor, uses: np.ndarray) -> None:
+        """The gradient of l2·‖v‖², equation 16 of the prototype paper, once for each triple that uses the vector."""
+        weights = torch.as_tensor(2 * self.settings.l2 * uses[:, None], dtype=torch.float32, device=self.device)
+        gradient.addcmul_(weights, vectors)
 
     def _adagrad(self, name: str, touched: Tensor | None, gradient: Tensor, learning_rate: float) -> None:
         """Adagrad on the touched vectors only."""
@@ -122,14 +164,15 @@ class EmbeddingTrainer:
     def _adam(self, name: str, touched: Tensor | None, gradient: Tensor, learning_rate: float) -> None:
         table = self.state[name]
         if touched is not None:
-            gradient = torch.zeros_like(table).index_copy_(0, touched, gradient)
+            gradient = self._entity_gradient.zero_().index_copy_(0, touched, gradient)
         moments = [self.state[f"{name}.mean"]], [self.state[f"{name}.square"]]
+        # It counts the step itself, on the table's device.
+        steps = (self.state["steps"] - 1).to(table.device)
         adam(
-            [table], [gradient], *moments, [], [self.state["steps"] - 1],
-            amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False,
-            lr=learning_rate, weight_decay=2 * self.settings.l2,
+            [table], [gradient], *moments, [], [steps], fused=True,
+            amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False, lr=learning_rate, weight_decay=0,
         )  # fmt: skip
 
     def end_epoch(self) -> None:
         if self.settings.unit_entities:
-            self.state["entities"] = torch.nn.functional.normalize(self.state["entities"])
+            torch.nn.functional.normalize(self.state["entities"], out=self.state["entities"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -48,10 +50,10 @@ def test_corruptions_that_are_training_facts_do_not_count(graph):
     batch = next(Batches(graph, SMALL.model_copy(update={"loss": "logistic"})).epoch(np.random.default_rng(0)))
     expected = [
         [(e, r, c) not in facts for c in row]
-        for e, r, row in zip(batch.entities, batch.relations, batch.corrupted, strict=True)
+        for e, r, row in zip(batch.entities, batch.relations, batch.candidates, strict=True)
     ]
     assert batch.false.tolist() == expected
-    assert not batch.false.all()
+    assert not batch.false[:, 1:].all()
 
 
 def test_the_seed_decides_the_result(graph):
@@ -86,3 +88,25 @@ def test_training_stops_early_and_returns_its_best_check(graph):
 def test_a_diverging_run_stops_with_a_message(graph):
     with pytest.raises(UserError, match="diverged"):
         train(graph, MODELS["complex"], SMALL.model_copy(update={"learning_rate": 1e20}))
+
+
+def test_bernoulli_sides_keep_each_fact_twice_and_favour_the_end_with_fewer_answers(graph):
+    facts = graph.train.copy()
+    facts[facts[:, 1] == 0, 2] %= 10
+    graph = replace(graph, train=np.unique(facts, axis=0))
+    settings = SMALL.model_copy(update={"loss": "logistic", "negatives": 1, "sides": "bernoulli", "batch": 10**6})
+    batches = Batches(graph, settings)
+    epochs = [batch for seed in range(20) for batch in batches.epoch(np.random.default_rng(seed))]
+    rows = zip(epochs[0].entities, epochs[0].relations, epochs[0].answers, strict=True)
+    assert sorted(graph.triple(*row) for row in rows) == sorted(2 * list(map(tuple, graph.train.tolist())))
+
+    asked = np.bincount(np.concatenate([batch.relations for batch in epochs]))
+    expected = []
+    for relation in range(len(graph.relations)):
+        heads, _, tails = graph.train[graph.train[:, 1] == relation].T
+        tails_a_head = len(heads) / len(set(heads))
+        heads_a_tail = len(tails) / len(set(tails))
+        expected.append(heads_a_tail / (heads_a_tail + tails_a_head))
+    of_tails, of_heads = np.split(asked, 2)
+    assert np.abs(np.array(expected) - 0.5).max() > 0.1
+    np.testing.assert_allclose(of_tails / (of_tails + of_heads), expected, atol=0.03)

@@ -1,0 +1,54 @@
+"""The logistic and the margin loss, as compiled loops for the CPU.
+
+Autograd gathers [rows, negatives, width] vectors and passes over them many times. These loops score one row and add
+its gradients while its vectors are still in the cache. They give what `losses.py` gives, which serves every other
+score function and device.
+"""
+
+import numpy as np
+
+from kgcore.data.graph import Floats
+from kgcore.models.complex import ComplEx
+from kgcore.models.distmult import DistMult
+from kgcore.models.function import ScoreFunction
+from kgcore.models.transe import TransE
+from kgcore.models.transh import TransH
+from kgcore.training.batches import Batch
+from kgcore.training.settings import TrainingConfig
+
+# Matched by exact type, since a subclass may score in another way.
+FUNCTIONS = (DistMult, ComplEx, TransE, TransH)
+
+
+def covers(function: ScoreFunction, settings: TrainingConfig, device: str) -> bool:
+    return device == "cpu" and settings.loss != "softmax" and type(function) in FUNCTIONS
+
+
+def add_gradients(
+    function: ScoreFunction,
+    settings: TrainingConfig,
+    batch: Batch,
+    *,
+    rows: slice,
+    tables: tuple[Floats, Floats],
+    gradients: tuple[Floats, Floats],
+) -> None:
+    """Add the gradient of the loss on the batch's `rows`.
+
+    `tables` and `gradients` are those of the entities and of the directed relations.
+    """
+    # Only a run that needs the kernels waits for numba to load.
+    from kgcore.training.fused import kernels
+
+    assert batch.candidates is not None and batch.false is not None
+    own_rows = kernels.Rows(
+        entities=np.ascontiguousarray(batch.entities[rows]),
+        relations=np.ascontiguousarray(batch.relations[rows]),
+        candidates=np.ascontiguousarray(batch.candidates[rows]),
+        false=np.ascontiguousarray(batch.false[rows]),
+    )
+    loss = kernels.Loss(settings.loss == "logistic", float(settings.margin))
+    if function.family == "distance":
+        kernels.distance_rows(own_rows, loss, tables, gradients, isinstance(function, TransH))
+    else:
+        kernels.product_rows(own_rows, loss, tables, gradients, isinstance(function, ComplEx))
