@@ -27,6 +27,8 @@ class Record(BaseModel):
     of: int
     epochs: int
     device: str
+    curve: dict[int, float] = {}
+    """A base model's validation Hits@1, by epoch."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:

@@ -1,6 +1,6 @@
 """Running a table.
 
-Each model gets a workspace of its own, so a stopped run resumes and the app can open any of them.
+Each model is built in a workspace, so a stopped run resumes and the app can open any of them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,13 +17,15 @@ from kgcore.data.graph import Graph
 from kgcore.data.load import load
 from kgcore.data.options import ImportOptions
 from kgcore.errors import UserError
+from kgcore.metrics.filters import FilterIndex
+from kgcore.metrics.ranks import filtered_ranks
 from kgcore.metrics.summary import credit, estimate, paired_gain, query_ids
 from kgcore.papers.printed import TABLES, Row
 from kgcore.papers.records import Record, records_file
 from kgcore.progress import Progress, silent
 from kgcore.storage.manifest import BASE, RERANKED
 from kgcore.training.hardware import pick_device
-from kgcore.workspace.model import Model
+from kgcore.workspace.model import Model, Results
 from kgcore.workspace.workspace import Workspace
 
 
@@ -68,7 +70,9 @@ def run_table(name: str, run: Run, progress: Progress = silent) -> None:
 
 
 def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progress) -> Model:
-    folder = run.folder / f"{row.dataset}-{row.model}-{run.recipe}"
+    # The text paper has one cross-encoder, trained on TransE's wrong answers, whichever model is reranked.
+    follows_transe = signal == "text" and run.recipe == "paper"
+    folder = run.folder / f"{row.dataset}-{'text' if follows_transe else row.model}-{run.recipe}"
     settings = {"minutes": run.minutes} | {
         key: value for key, value in run.settings.items() if "." not in key or key.startswith(f"{signal}.")
     }
@@ -82,8 +86,7 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
         map="pca",
         device=run.device,
     )
-    if signal == "text" and run.recipe == "paper" and row.model != "transe":
-        # The paper's wrong answers are TransE's, whichever model is reranked.
+    if follows_transe and row.model != "transe":
         build(
             graph,
             folder,
@@ -100,8 +103,18 @@ def _built(graph: Graph, row: Row, signal: str | None, run: Run, progress: Progr
     return Workspace(folder).model(name)
 
 
-def _record(name: str, row: Row, model: Model, run: Run) -> Record:
+def _results(row: Row, model: Model) -> Results:
+    """A base is measured on every test query, even where its reranker could read only a sample."""
     results = model.results("test")
+    if row.signal or len(results.rows) == results.of:
+        return results
+    rows = model.graph.evaluation_rows("test")
+    ranks = filtered_ranks(model.reranker.base.embeddings.scores, rows, FilterIndex.up_to(model.graph, "test"))
+    return replace(results, rows=rows, ranks={BASE: ranks})
+
+
+def _record(name: str, row: Row, model: Model, run: Run) -> Record:
+    results = _results(row, model)
     checks = Workspace(model.artifacts.store.folder).model(row.model).entry.checks
     before = results.ranks[BASE]
     after = results.ranks[RERANKED if row.signal else BASE]
@@ -126,4 +139,5 @@ def _record(name: str, row: Row, model: Model, run: Run) -> Record:
         of=results.of,
         epochs=checks[-1].epoch if checks else 0,
         device=pick_device(run.device),
+        curve={} if row.signal else {check.epoch: round(check.hits1, 4) for check in checks},
     )
