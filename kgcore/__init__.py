@@ -6,10 +6,22 @@ from typing import TYPE_CHECKING, Any
 from kgcore.errors import UserError
 
 if TYPE_CHECKING:
-    from kgcore.api import bring, bring_pykeen, build, inspect, load, open, retrain
+    from kgcore.api import bring, bring_pykeen, bring_scores, build, inspect, load, open, queries, retrain
     from kgcore.api.lab import Lab
 
-__all__ = ["Lab", "UserError", "bring", "bring_pykeen", "build", "inspect", "load", "open", "retrain"]
+__all__ = [
+    "Lab",
+    "UserError",
+    "bring",
+    "bring_pykeen",
+    "bring_scores",
+    "build",
+    "inspect",
+    "load",
+    "open",
+    "queries",
+    "retrain",
+]
 
 # torch's idle threads spin for long by default. Beside any other busy process, that slows training many times over.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from kgcore.analysis.asking import RankingConfig, notify
+from kgcore.analysis.seed_ranks import ranks_by_seed
 from kgcore.data.graph import Ints
+from kgcore.errors import UserError
 from kgcore.rerank.weights import Weights
-from kgcore.signals.scores import QueryScores
+from kgcore.signals.scores import Query, QueryScores
 from kgcore.workspace.view import View
 
 Record = dict[str, Any]
@@ -18,8 +20,7 @@ Record = dict[str, Any]
 @dataclass(frozen=True, eq=False)
 class Answers:
     view: View
-    query: tuple[int, int]
-    """The entity and the directed relation."""
+    asked: Query
     weights: dict[str, float]
     candidates: list[Record]
     """Best first."""
@@ -27,6 +28,11 @@ class Answers:
     """The one that was asked about, wherever it stands."""
     missing: dict[str, str]
     why_no_probability: str
+
+    @property
+    def query(self) -> tuple[int, int]:
+        """The entity and the directed relation."""
+        return self.asked.entity, self.asked.relation
 
     def remarks(self) -> list[str]:
         return [f"This ranking goes without the {name} signal. {why}" for name, why in self.missing.items()]
@@ -46,10 +52,12 @@ class Answers:
 
 
 def flat(record: Record) -> Record:
-    """With a column for each signal in place of `contributions`."""
+    """With a column for each signal in place of `contributions`, and the seeds' ranks as one text."""
     columns: Record = {}
     for key, value in record.items():
         columns |= value if key == "contributions" else {key: value}
+    if "seed_ranks" in columns:
+        columns["seed_ranks"] = ", ".join(map(str, columns["seed_ranks"]))
     return columns
 
 
@@ -59,23 +67,45 @@ def answer_one(
     """The first `reasons` candidates get their strongest reason."""
     view, scored = config.score(*query, answer, only=_needed(config, reasons))
     found = _answers(view, scored, config.weights, top=top, reasons=reasons)
+    _add_seeds(config, view, [found])
     notify(found.remarks())
     return found
 
 
 def answer_many(config: RankingConfig, queries: Sequence[tuple[int, int]], *, top: int, reasons: int) -> list[Answers]:
-    """In the order given. All are scored in batches."""
+    """In the order given. All are scored in batches. One that the model does not cover gets no answers."""
     view = config.view
 
     def one(scored: QueryScores, rows: Ints) -> Answers:
         return _answers(view, scored, config.weights, top=top, reasons=reasons)
 
     asked = np.array(queries, np.int64).reshape(-1, 2)
+    covered = view.reranker.base.covers(asked)
+    if not covered.all():
+        first = int(covered.argmin()) + 1
+        said = f"This model's scores do not cover {int((~covered).sum()):,} of the {len(asked):,} queries"
+        if not covered.any():
+            raise UserError(f"{said}. Ask another model, or bring scores for them.")
+        notify([f"{said}, so those get no answers. The first is query {first:,}."])
     only = _needed(config, reasons)
-    found = view.reranker.each(one, asked, "train", only=only, allowed=config.allowed, partial=True)
+    found = view.reranker.each(one, asked[covered], "train", only=only, allowed=config.allowed, partial=True)
     by_query = {answers.query: answers for answers in found}
+    _add_seeds(config, view, list(by_query.values()))
     notify(dict.fromkeys(remark for answers in by_query.values() for remark in answers.remarks()))
-    return [by_query[query] for query in queries]
+    return [by_query[query] for query in queries if query in by_query]
+
+
+def _add_seeds(config: RankingConfig, view: View, found: Sequence[Answers]) -> None:
+    """To each record, its rank under each of the model's seeds."""
+    position = view.graph.entities.position
+    records = [[*answers.candidates, *filter(None, [answers.answer])] for answers in found]
+    candidates = [np.array([position[record["id"]] for record in own], np.int64) for own in records]
+    asked = [answers.asked for answers in found]
+    for own, ranks in zip(records, ranks_by_seed(config.model, view, config.weights, asked, candidates), strict=False):
+        for record, column in zip(own, ranks.T, strict=True):
+            record["rank_mean"] = float(column.mean())
+            record["rank_sd"] = float(column.std(ddof=1))
+            record["seed_ranks"] = list(map(_whole, column.tolist()))
 
 
 def _needed(config: RankingConfig, reasons: int) -> set[str]:
@@ -107,7 +137,7 @@ def _answers(view: View, scored: QueryScores, weights: Weights, *, top: int, rea
         records.append(record)
     return Answers(
         view=view,
-        query=(scored.query.entity, scored.query.relation),
+        asked=scored.query,
         weights=prediction.weights,
         candidates=records[: len(order)],
         answer=next(iter(records[len(order) :]), None),
@@ -134,7 +164,9 @@ def explain(config: RankingConfig, entity: int, relation: int, candidate: int) -
     notify(answers.remarks())
     found = view.predict(scored, config.weights).candidate(candidate)
     explained = view.reranker.explain(scored, candidate)
-    parts = [{"part": "base", "score": found.base_score, "detail": config.model.function.title}]
+    base = config.model.function.title if config.model.entry.scores is None else config.model.title
+    unlisted = view.reranker.base.why_last(scored.query, candidate)
+    parts = [{"part": "base", "score": found.base_score, "detail": f"{base}. {unlisted}" if unlisted else base}]
     for name, explanation in explained.items():
         detail = " // ".join([explanation.summary, *explanation.quote])
         parts.append({"part": name, "score": found.contributions[name], "detail": detail})

@@ -67,7 +67,8 @@ def discover(
         queries = queries[open_]
         priors = priors[open_]
     barred = _barred(config.graph, rejected)
-    chosen = queries[np.argsort(-priors, kind="stable")[:searched]]
+    covered = config.view.reranker.base.covers(queries)
+    chosen = queries[covered][np.argsort(-priors[covered], kind="stable")[:searched]]
     used = config.weights.signals()
     found, remarks = _suggest(config, chosen, quick(used), barred, progress)
     if used != quick(used) and found:
@@ -76,6 +77,9 @@ def discover(
     if entity is None and relation is None and config.graph.target is not None:
         target = config.graph.relations.names[config.graph.target]
         remarks = (f'Only the target relation "{target}" was searched. Name another to search that.', *remarks)
+    if not covered.all():
+        gap = f"The model's scores do not cover {int((~covered).sum()):,} of the plausible queries"
+        remarks = (f"{gap}, so those were not searched.", *remarks)
     return Discovery(found[:count], len(chosen), len(queries), remarks)
 
 

@@ -11,14 +11,16 @@ from kgcore.analysis.asking import RankingConfig, notify
 from kgcore.analysis.discovery import Suggestion
 from kgcore.data.change import Difference, Fact, facts_by_id
 from kgcore.data.graph import SPLITS, Graph
+from kgcore.data.score_arrays import query_table
 from kgcore.errors import UserError
+from kgcore.rerank.queries import held_out_queries, needed_queries
 from kgcore.workspace.model import Model
 from kgcore.workspace.view import View
 from kgcore.workspace.workspace import Workspace
 
 QUERY_COLUMNS = ["query entity", "query id", "relation", "asked"]
 CANDIDATE_COLUMNS = ["rank", "name", "id", "status", "base_rank", "probability", "score", "base_score"]
-TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "facts", "changes", "reviews")
+TABLES = ("embeddings", "relation-embeddings", "map", "ranks", "facts", "queries", "entities", "changes", "reviews")
 
 
 def predictions(found: Sequence[Answers]) -> pd.DataFrame:
@@ -73,6 +75,24 @@ def current_facts(workspace: Workspace) -> pd.DataFrame:
     return pd.concat([kept, added], ignore_index=True)
 
 
+def queries(graph: Graph) -> pd.DataFrame:
+    """What a model from elsewhere should answer: the held-out queries, then those that probabilities need too."""
+    asked = needed_queries(graph)
+    table = query_table(graph, asked)
+    table["entity_name"] = [graph.entities.names[entity] for entity in table["entity_index"]]
+    table["relation_name"] = [graph.relations.names[relation] for relation in table["relation_index"]]
+    table["needed_for"] = np.where(np.arange(len(asked)) < len(held_out_queries(graph)), "metrics", "probabilities")
+    return table
+
+
+def entities(graph: Graph) -> pd.DataFrame:
+    """In the order of a dense row of scores."""
+    labels = graph.entities
+    return pd.DataFrame(
+        {"id": labels.ids, "name": labels.names, "description": labels.descriptions, "type": labels.types}
+    )
+
+
 def change_log(workspace: Workspace) -> pd.DataFrame:
     rows = [
         (change.date.isoformat(" ", "minutes"), change.summary, change.foresight and change.foresight.mrr)
@@ -108,8 +128,14 @@ def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFr
         return current_facts(workspace)
     if what == "changes":
         return change_log(workspace)
+    if what == "queries":
+        return queries(workspace.graph)
+    if what == "entities":
+        return entities(workspace.graph)
     model = workspace.model(name)
     notify(model.warnings)
+    if what != "ranks" and model.entry.scores is not None:
+        notify(model.entry.scores.notes[-1:])
     view = model if what in ("ranks", "map") else model.answering
     found = reports.queries(model.graph, model.results("test")) if what == "ranks" else _vectors(model, view, what)
     found.attrs["view"] = view.view_name
@@ -118,13 +144,13 @@ def table(workspace: Workspace, what: str, name: str | None = None) -> pd.DataFr
 
 def _vectors(model: Model, view: View, what: str) -> pd.DataFrame:
     graph = view.graph
-    entities = pd.DataFrame({"id": graph.entities.ids, "name": graph.entities.names})
+    named = entities(graph)[["id", "name"]]
     if what == "map":
         drawn = model.map()
-        return entities.iloc[drawn.sample].assign(x=drawn.points[:, 0], y=drawn.points[:, 1]).reset_index(drop=True)
+        return named.iloc[drawn.sample].assign(x=drawn.points[:, 0], y=drawn.points[:, 1]).reset_index(drop=True)
     embeddings = view.reranker.base.embeddings
     if what == "embeddings":
-        return entities.join(pd.DataFrame(embeddings.entities).add_prefix("d"))
+        return named.join(pd.DataFrame(embeddings.entities).add_prefix("d"))
     directed = range(graph.directed_count)
     ids = [graph.relations.ids[graph.undirected(relation)] for relation in directed]
     relations = pd.DataFrame({"id": ids, "asked": list(map(graph.side, directed))})

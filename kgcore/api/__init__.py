@@ -1,24 +1,26 @@
 """The Python API's functions, which read graphs and make or open a `Lab`."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import InstanceOf
 
-from kgcore.analysis import asking
-from kgcore.api.arguments import Place, Source, checked
+from kgcore.api.arguments import Place, Signals, Source, checked, functions_among, request_of
+from kgcore.api.bringing import bring as bring
+from kgcore.api.bringing import bring_pykeen as bring_pykeen
+from kgcore.api.bringing import bring_scores as bring_scores
+from kgcore.api.bringing import opened
+from kgcore.api.bringing import queries as queries
 from kgcore.api.lab import Lab
 from kgcore.building import build as building
-from kgcore.building import imported
-from kgcore.building.request import Request, Seed
+from kgcore.building.request import Seed
 from kgcore.data import audit
 from kgcore.data import load as loading
 from kgcore.data.graph import Graph
 from kgcore.data.options import ImportOptions
+from kgcore.errors import UserError
 from kgcore.progress import Progress, silent
+from kgcore.signals.functions import offer
 from kgcore.workspace.workspace import Workspace
 
 
@@ -38,9 +40,22 @@ def inspect(source: Source, **options: Any) -> pd.DataFrame:
 
 
 @checked
-def open(workspace: Place, model: str | None = None) -> Lab:
-    """A workspace's folder, or "demo"."""
-    return Lab(Workspace(workspace), model)
+def open(workspace: Place, model: str | None = None, signals: Signals = None) -> Lab:
+    """A workspace's folder, or "demo". `signals` are functions that it was built with, to answer new queries."""
+    saved = Workspace(workspace)
+    _offer(saved, signals)
+    return Lab(saved, model)
+
+
+def _offer(workspace: Workspace, signals: Signals) -> None:
+    for name, function in functions_among(signals).items():
+        offer(name, function)
+        models = [workspace.model(own) for own, entry in workspace.manifest.models.items() if name in entry.signals]
+        if not any(getattr(model.reranker.signals.get(name), "function", None) is function for model in models):
+            raise UserError(
+                f'No model of this workspace was built with this function as its signal "{name}". To add it, or to '
+                "replace an earlier one, pass it to kgcore.build with overwrite=True."
+            )
 
 
 @checked
@@ -49,71 +64,28 @@ def build(
     out: Place,
     model: str | None = None,
     recipe: str | None = None,
-    signals: str | Sequence[str] | None = None,
+    signals: Signals = None,
     progress: Progress = silent,
     split_seed: Seed | None = None,
     **options: Any,
 ) -> Lab:
     """Train, rerank, tune and save. `source` may also be a workspace, whose graph is then used.
 
-    Further options: `seed`, `name`, `settings`, `sample`, `map`, `final`, `device`, `overwrite`.
+    `signals` may hold functions beside names. Further options: `seed`, `seeds`, `name`, `without`, `settings`,
+    `sample`, `map`, `final`, `device`, `overwrite`.
     """
-    request = Request.checked(model=model, recipe=recipe, signals=signals, **options)
+    request, functions = request_of(model=model, recipe=recipe, signals=signals, **options)
     reading = ImportOptions() if split_seed is None else ImportOptions(seed=split_seed)
-    return _built(out, building.build(building.graph_of(source, out, reading, progress), out, request, progress))
+    graph = building.graph_of(source, out, reading, progress)
+    if request.scores is not None:
+        graph = building.for_brought_model(graph, source, out)
+    return opened(out, building.build(graph, out, request, progress, supplied=functions))
 
 
 @checked
-def retrain(workspace: Place, device: str = "auto", progress: Progress = silent) -> Lab:
+def retrain(workspace: Place, device: str = "auto", progress: Progress = silent, signals: Signals = None) -> Lab:
     """Train and measure every model again with its own settings, on the facts as they now stand."""
+    if signals:
+        _offer(Workspace(workspace), signals)
     building.retrain(workspace, device, progress)
     return open(workspace)
-
-
-@checked
-def bring(
-    graph: InstanceOf[Graph],
-    out: Place,
-    model: str,
-    entities: Any,
-    entity_ids: Iterable[Any],
-    relations: Any,
-    relation_ids: Iterable[Any],
-    inverse_relations: Any = None,
-    **options: Any,
-) -> Lab:
-    """Rerank arrays of vectors that were trained elsewhere. `graph` must be split as it was for that training."""
-    vectors = imported.Vectors(
-        entities=np.asarray(entities),
-        entity_ids=list(entity_ids),
-        relations=np.asarray(relations),
-        relation_ids=list(relation_ids),
-        inverse_relations=None if inverse_relations is None else np.asarray(inverse_relations),
-    )
-    return _bring(graph, out, model, vectors, options)
-
-
-@checked
-def bring_pykeen(
-    result: Any,
-    out: Place,
-    validation: Any = None,
-    testing: Any = None,
-    entities: pd.DataFrame | None = None,
-    **options: Any,
-) -> Lab:
-    """Rerank a PyKEEN pipeline's result. `validation` and `testing` are its triples factories; `entities` adds text."""
-    graph, model, vectors = imported.from_pykeen(result, validation, testing, entities)
-    return _bring(graph, out, model, vectors, options)
-
-
-def _bring(graph: Graph, out: Place, model: str, vectors: imported.Vectors, options: dict[str, Any]) -> Lab:
-    request = Request.checked(model=model, **options)
-    graph, embeddings = imported.aligned(graph, model, vectors)
-    return _built(out, building.build(graph, out, request, brought=embeddings))
-
-
-def _built(out: Place, name: str) -> Lab:
-    lab = open(Path(out), name)
-    asking.notify(lab.workspace.model(name).warnings)
-    return lab

@@ -1,16 +1,18 @@
 """What the Python API takes, and the check of it."""
 
 import inspect as inspection
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import pandas as pd
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from kgcore.building.request import Request
 from kgcore.data.options import Role
 from kgcore.errors import UserError, first_problem
+from kgcore.signals.functions import SignalFunction
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -18,6 +20,28 @@ Name = str | int
 Place = str | Path
 Source: TypeAlias = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
 Facts: TypeAlias = Source | list[tuple[Name, Name, Name]]
+Signals: TypeAlias = str | SignalFunction | Sequence[str | SignalFunction] | Mapping[str, SignalFunction] | None
+
+
+def functions_among(signals: Signals) -> dict[str, SignalFunction]:
+    """By name: their own, unless they come in a dictionary."""
+    if isinstance(signals, Mapping):
+        return dict(signals)
+    functions: dict[str, SignalFunction] = {}
+    for function in filter(callable, signals if isinstance(signals, Sequence) else [signals]):
+        name = getattr(function, "__name__", "")
+        if not name.isidentifier() or functions.setdefault(name, function) is not function:
+            raise UserError('Each function needs a name of its own. Give it one with signals={"name": function}.')
+    return functions
+
+
+def request_of(signals: Signals = None, **options: Any) -> tuple[Request, dict[str, SignalFunction]]:
+    """And the functions among its signals."""
+    functions = functions_among(signals)
+    if not functions:
+        return Request.checked(signals=signals, **options), {}
+    names = [name for name in signals if isinstance(name, str)] if isinstance(signals, Sequence) else []
+    return Request.checked(signals=[*names, *functions], **options), functions
 
 
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

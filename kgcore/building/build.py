@@ -1,12 +1,18 @@
 """A build's dealings with its folder: what it finds there, what it may replace, and when it publishes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
+from kgcore.building.brought import Scores, ScoreSource
+from kgcore.building.imported import with_our_split_undone
+from kgcore.building.own_signals import Supplied, by_name, functions_of, with_supplied
 from kgcore.building.plan import Plan, model_name, plan
 from kgcore.building.request import Request
-from kgcore.building.stages import ModelBuilder
+from kgcore.building.seeds import further_seeds, without_stale_seeds
+from kgcore.building.stages import Brought, ModelBuilder
 from kgcore.data import audit
 from kgcore.data.demo import demo_graph
 from kgcore.data.graph import Graph
@@ -18,7 +24,7 @@ from kgcore.files import user_path
 from kgcore.models.embeddings import Embeddings
 from kgcore.progress import Progress, silent
 from kgcore.storage.graphs import open_graph, save_graph
-from kgcore.storage.manifest import Manifest
+from kgcore.storage.manifest import Manifest, ModelEntry
 from kgcore.storage.migrations import split_anew
 from kgcore.storage.places import DEMO_FOLDER, locate, spelled
 from kgcore.storage.store import Damaged, Store
@@ -49,8 +55,8 @@ def graph_of(
 
     With `warn`, what is read is audited too, and it gets each warning.
     """
-    saved = isinstance(source, str | Path) and all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
-    if not saved and not isinstance(source, Graph):
+    if not _is_split_already(source):
+        assert not isinstance(source, Graph)
         if warn is None:
             return load(source, options, progress)
         found = audit.inspect(source, options, progress)
@@ -66,6 +72,27 @@ def graph_of(
     return workspace.graph if is_out else _with_changes(workspace)
 
 
+def _is_split_already(source: "Graph | Source") -> bool:
+    if isinstance(source, str | Path):
+        return all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
+    return isinstance(source, Graph)
+
+
+def for_brought_model(graph: Graph, source: "Graph | Source", out: str | Path) -> Graph:
+    """The `graph_of` a source. A split that was drawn only now cannot be the one that a model was trained on."""
+    if _is_split_already(source) or _holding(Store(user_path(out)), graph) is not None:
+        return graph
+    return with_our_split_undone(graph)
+
+
+def _holding(store: Store, graph: Graph) -> Workspace | None:
+    """The workspace, if there is a sound one of this graph."""
+    with suppress(Damaged):
+        if store.manifest_path.exists() and store.manifest().graph.fingerprint == graph.fingerprint:
+            return Workspace(store.folder)
+    return None
+
+
 def _with_changes(workspace: Workspace) -> Graph:
     return workspace.graph if workspace.manifest.current is None else split_further(workspace.graph, workspace.current)
 
@@ -75,12 +102,14 @@ def build(
     out: str | Path,
     request: Request,
     progress: Progress = silent,
-    brought: Embeddings | None = None,
+    brought: Brought = None,
     announce: Callable[[Plan], None] = lambda plan: None,
+    supplied: Supplied | None = None,
 ) -> str:
     """Add a model, or what a model lacks, to the workspace at `out`, and return the model's name.
 
-    `brought` stands in for training. Run again after a stop, a build carries on where it was.
+    `brought` stands in for training, and `supplied` has the user's own signals among those of the request. Run again
+    after a stop, a build carries on where it was.
     """
     from kgcore.training.hardware import pick_device
 
@@ -88,21 +117,64 @@ def build(
     device = pick_device(request.device)
     if store.folder.resolve() == DEMO_FOLDER and not request.compact:
         raise UserError("The shipped demo is read-only. Give --out another folder.")
-    if brought is not None and (training := [key for key in request.settings if "." not in key and key != "tuner"]):
+    training = [key for key in request.settings if "." not in key and key != "tuner"]
+    if isinstance(brought, Embeddings) and training:
         raise UserError(f"--set {training[0]} has no effect on a model that was trained elsewhere.")
+    supplied = dict(supplied or {})
+    if request.scores is not None:
+        brought = ScoreSource(request.scores).read(graph, request.scores_name, progress)
+    if request.as_signal is not None:
+        if not isinstance(brought, Scores):
+            raise UserError("--as-signal needs --scores, the model's scores that are to be the signal.")
+        supplied[request.as_signal] = brought
+        brought = None
+    if request.signals:
+        supplied = dict(by_name(request, _holding(store, graph), supplied, progress))
+    request = with_supplied(request, graph, supplied)
     if not store.manifest_path.exists():
-        plan(graph, request, {})  # A wrong option is reported before any folder is made.
+        _plan(graph, request, {}, brought)  # A wrong option is reported before any folder is made.
     with store.writing():
-        begun = start(store, graph, request, brought is not None)
+        begun = start(store, graph, request, brought)
+        name = begun.plan.name
         announce(begun.plan)
-        builder = ModelBuilder(store, begun.manifest, graph, begun.plan, device=device, progress=progress)
-        store.publish(builder.run(brought, publish_early=not begun.replaces))
+        builder = ModelBuilder(
+            store, begun.manifest, graph, begun.plan, device=device, progress=progress, supplied=supplied
+        )
+        manifest = without_stale_seeds(builder.run(brought, publish_early=not begun.replaces), name)
+        seeds = further_seeds(store, manifest, graph, name, device=device, progress=progress)
+        for finished, its_builder in chain([(manifest, builder)], seeds):
+            store.publish(finished)
+            its_builder.artifacts.clear_work()
         store.sweep()
-        builder.artifacts.clear_work()
-    return begun.plan.name
+    return name
 
 
-def start(store: Store, graph: Graph, request: Request, anew: bool = False) -> Start:
+def _plan(
+    graph: Graph,
+    request: Request,
+    models: Mapping[str, ModelEntry],
+    brought: Brought,
+    *,
+    earlier_graph: Graph | None = None,
+    unusable: bool = False,
+) -> Plan:
+    """`unusable` says that the saved models are damaged, or of another graph."""
+    old = models.get(model_name(request, models))
+    lenders = None
+    anew = unusable or brought is not None
+    if isinstance(brought, Scores):
+        lenders = {} if unusable else models
+        # The same scores again, as when a stopped build is resumed.
+        anew = unusable or old is None or old.scores is None or old.scores.digest != brought.digest
+    todo = plan(graph, request, models, earlier_graph=earlier_graph, anew=anew, lenders=lenders)
+    if todo.seeds > 1 and (brought is not None or (old and old.recipe == "imported" and not todo.trials)):
+        if request.seeds is not None:
+            raise UserError("A model that was trained elsewhere has one seed. Bring each other under its own --name.")
+        return replace(todo, seeds=1)
+    return todo
+
+
+def start(store: Store, graph: Graph, request: Request, brought: Brought = None) -> Start:
     """Save the graph and work out the plan. A workspace that had no manifest gets one, so that it can be resumed."""
     old = _readable_manifest(store, request.overwrite)
     models = old.models if old else {}
@@ -119,7 +191,7 @@ def start(store: Store, graph: Graph, request: Request, anew: bool = False) -> S
     if damage and not request.overwrite:
         raise damage
     earlier_graph = _readable_graph(store, old) if old and other_graph else None
-    todo = plan(graph, request, models, earlier_graph=earlier_graph, anew=anew or other_graph or bool(damage))
+    todo = _plan(graph, request, models, brought, earlier_graph=earlier_graph, unusable=other_graph or bool(damage))
 
     # Saving it again brings in what no model learns from, such as edited types, and repairs its files.
     manifest = Manifest(graph=save_graph(store, graph, todo.compact and graph.fingerprint == demo_graph().fingerprint))
@@ -174,10 +246,16 @@ def retrain(workspace: str | Path, device: str = "auto", progress: Progress = si
         changes = [change.model_copy(update={"before": None}) for change in old.changes]
         manifest = Manifest(graph=save_graph(store, graph), changes=changes)
         builders = []
-        for name in old.models:
+        device = pick_device(device)
+        firsts = {name: functions_of(opened.model(name)) for name, entry in old.models.items() if not entry.seed_of}
+        for name, supplied in firsts.items():
             todo = plan(graph, Request(name=name, overwrite=True), old.models, earlier_graph=earlier_graph, anew=True)
-            builders.append(ModelBuilder(store, manifest, graph, todo, device=pick_device(device), progress=progress))
-            manifest = builders[-1].run(None, publish_early=False)
+            builder = ModelBuilder(store, manifest, graph, todo, device=device, progress=progress, supplied=supplied)
+            first = builder.run(None, publish_early=False)
+            seeds = further_seeds(store, first, graph, name, device=device, progress=progress)
+            built = [(first, builder), *seeds]
+            builders += [its_builder for _, its_builder in built]
+            manifest = built[-1][0]
         store.publish(manifest)
         store.sweep()
         for builder in builders:

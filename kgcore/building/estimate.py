@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgcore.building.measuring import QUERIES
 from kgcore.building.plan import Plan
 from kgcore.data.graph import Graph
+from kgcore.rerank.calibration import QUERIES
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Workload
 from kgcore.training.pace import LAPTOP_FLOPS, known_flops
@@ -25,11 +25,13 @@ def seconds(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
     queries = min((QUERIES_A_FACT * held_out) + QUERIES * bool(held_out), 3 * (todo.sample or np.inf))
     ranking = queries * (3e-4 + len(graph.entities) * 3e-8)
     training = sum(operations(graph, trial) for trial in todo.trials) / min(pace / 1.5, 2e11)
-    stages = {"base": training + ranking}
+    stages = {"base": ranking + (0 if todo.lender else training)}
     for name, settings in todo.signals.items():
         stages[name] = 2 * ranking + SIGNALS[name].seconds(Workload(graph, queries, pace), settings)
     if todo.final:
         stages["final"] = FINAL_SHARE * sum(stages.values())
+    if todo.seeds > 1:
+        stages["seeds"] = (todo.seeds - 1) * (sum(stages.values()) - training * (1 - 1 / max(1, len(todo.trials))))
     return stages | ({"map": MAP_SECONDS} if todo.map == "umap" else {})
 
 

@@ -42,7 +42,7 @@ class FinalBuilder:
     def _embeddings(self, start: Embeddings, difference: Difference) -> Embeddings:
         """The base trains on, for longer the more has changed. Vectors that were trained elsewhere stay as they are."""
         training = self.entry.training
-        if training is None and len(difference.new_relations):
+        if training is None and self.entry.scores is None and len(difference.new_relations):
             raise UserError("A model that was trained elsewhere cannot learn a new relation here. Bring it again.")
         new_entities = len(difference.new_entities) / len(difference.after.entities)
         if training is None or new_entities <= FOLDED_IN:

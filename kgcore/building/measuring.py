@@ -6,13 +6,13 @@ import numpy as np
 
 from kgcore.data.graph import SPLITS, Split
 from kgcore.progress import Progress, Step
-from kgcore.rerank.calibration import calibrate
+from kgcore.rerank.calibration import QUERIES, SLOW_QUERIES, calibrate
 from kgcore.rerank.margins import RankMargins, rank_margins
 from kgcore.rerank.methods import subsets
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, TUNING_QUERIES, tune
 from kgcore.rerank.weights import Weights
-from kgcore.signals.registry import quick
+from kgcore.signals.registry import is_declared, quick
 from kgcore.signals.signal import Arrays
 from kgcore.storage.manifest import RERANKED, ModelEntry
 from kgcore.workspace.model import held_out_rows
@@ -20,9 +20,6 @@ from kgcore.workspace.view import calibration_key
 
 # Up to this many held-out facts, their queries are scored under every filter, so that pages need no encoder for them.
 FEW_FACTS = 2000
-# How many queries of each kind a calibration scores, without and with signals that are slow to score.
-QUERIES = 3000
-SLOW_QUERIES = 1000
 HELD_OUT: tuple[Split, ...] = ("valid", "test")
 
 
@@ -33,7 +30,8 @@ class _VariantTuner:
         self.reranker = reranker
         self.entry = entry
         self.progress = progress
-        self.rows = held_out_rows(reranker.base.graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
+        rows = held_out_rows(reranker.base.graph, "valid", min(TUNING_QUERIES, entry.sample or TUNING_QUERIES))
+        self.rows = reranker.base.to_learn_from(rows)
         self.margins = self._margins(reranker)
         self.tuned = cache(self._tuned)
 
@@ -95,10 +93,12 @@ def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays
 
 
 def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays:
-    """Of the tuned ranking, and of it without the signals that are slow to score, which a query may have to lack."""
+    """Of the tuned ranking, and of it without the signals that a query may have to lack: slow ones, and stored ones."""
     tuned = entry.variants[RERANKED]
     arrays: Arrays = {}
-    for signals in {frozenset(tuned.signals()), frozenset(quick(tuned.signals()))}:
+    every = frozenset(tuned.signals())
+    computed = frozenset(name for name in every if not is_declared(name))
+    for signals in {every, computed, frozenset(quick(every)), frozenset(quick(computed))}:
         most = QUERIES if signals == quick(signals) else SLOW_QUERIES
         fitted = calibrate(reranker, tuned.only(signals), min(most, entry.sample or most), progress)
         arrays |= {calibration_key(signals, part): array for part, array in fitted.items()}

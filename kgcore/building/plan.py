@@ -14,9 +14,9 @@ from kgcore.data.graph import Graph
 from kgcore.errors import UserError, first_problem
 from kgcore.models.registry import score_function
 from kgcore.rerank.tuning import Tuner
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import INSTALLED, SIGNALS
 from kgcore.signals.signal import Settings
-from kgcore.storage.manifest import MapMethod, ModelEntry, Pending, SignalEntry
+from kgcore.storage.manifest import MapMethod, ModelEntry, Pending, SignalEntry, further_seed_names
 from kgcore.training import recipes
 from kgcore.training.recipes import Recipe
 from kgcore.training.settings import TrainingConfig
@@ -49,6 +49,10 @@ class Plan:
     compact: bool
     replaces: bool
     """Whether something that was saved is made anew."""
+    seeds: int = 1
+    seed_of: str | None = None
+    lender: str | None = None
+    """The model whose vectors a base of brought scores borrows. Without one, the `trials` train some."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +89,8 @@ class _Earlier:
 
 
 def model_name(request: Request, models: Mapping[str, ModelEntry]) -> str:
+    if request.scores is not None and request.as_signal is None:
+        return request.scores_name
     return request.name or request.model or next(iter(models), DEFAULT_MODEL)
 
 
@@ -95,8 +101,12 @@ def plan(
     *,
     earlier_graph: Graph | None = None,
     anew: bool = False,
+    lenders: Mapping[str, ModelEntry] | None = None,
 ) -> Plan:
-    """`earlier_graph` is the one that `models` were built on, if it is another. `anew` rules out keeping the base."""
+    """`earlier_graph` is the one that `models` were built on, if it is another. `anew` rules out keeping the base.
+
+    `lenders` are given for a base of brought scores: the models whose vectors it may borrow.
+    """
     name = model_name(request, models)
     earlier = _Earlier(models[name], earlier_graph or graph) if name in models else None
     old = models.get(name)
@@ -125,7 +135,9 @@ def plan(
             f"replace what it learned ({lost})."
         )
 
-    trials = [training] if "n3" in chosen else recipes.trials(graph, training, recipe)
+    trials = [training] if "n3" in chosen or lenders is not None else recipes.trials(graph, training, recipe)
+    lender = _lender(request, lenders or {}) if retrain and not overrides[TRAINING] else None
+    lent_map = lender and lenders and lenders[lender].map_method
     return Plan(
         name=name,
         function=function,
@@ -133,15 +145,41 @@ def plan(
         seed=seed,
         trials=trials if retrain else [],
         signals=fitted,
-        required=request.signals or (),
+        required=_asked_for(request),
         kept=[signal for signal in saved if signal in settings and signal not in fitted],
         tuner=_tuner(overrides, earlier, recipe),
         sample=request.sample or (old.sample if old else None),
-        map=_map(request, earlier, retrain),
+        map=None if lent_map and request.map in (None, lent_map) else _map(request, earlier, retrain),
         final=_final(graph, request, earlier),
         compact=request.compact or bool(old and old.compact),
         replaces=old is not None and (retrain or bool(changed) or bool(fitted.keys() & saved)),
+        seeds=_seeds(request, name, seed, models),
+        seed_of=None if retrain or old is None else old.seed_of,
+        lender=lender,
     )
+
+
+def _asked_for(request: Request) -> list[str]:
+    return [*(request.signals or ()), *filter(None, [request.as_signal])]
+
+
+def _lender(request: Request, lenders: Mapping[str, ModelEntry]) -> str | None:
+    """The first that is of the kind asked for. One that has borrowed its own vectors is the last choice."""
+    suited = [name for name, entry in lenders.items() if request.model in (None, name, entry.function)]
+    return min(suited, key=lambda name: lenders[name].scores is not None, default=None)
+
+
+def _seeds(request: Request, name: str, seed: int, models: Mapping[str, ModelEntry]) -> int:
+    old = models.get(name)
+    seeds = request.seeds or (old.seeds if old else 1)
+    if old and old.seed_of and seeds > 1:
+        raise UserError(f'"{name}" is itself a further seed of "{old.seed_of}". Ask for more seeds of that model.')
+    if old and seeds < old.seeds and not request.overwrite:
+        raise UserError(f'"{name}" has {old.seeds} seeds. Pass --overwrite to delete all but {seeds}.')
+    for other in further_seed_names(name, seed, seeds):
+        if other in models and models[other].seed_of != name:
+            raise UserError(f'A further seed would replace the model "{other}". Give this one another --name.')
+    return seeds
 
 
 def _changes_base(request: Request, old: ModelEntry, training: TrainingConfig, overrides: dict[str, Any]) -> bool:
@@ -160,14 +198,15 @@ def _signal_settings(
     overrides: dict[str, dict[str, Any]],
 ) -> dict[str, Settings]:
     """Of every signal that the model is to have, in the order of fitting."""
-    names = set(request.signals or ())
+    names = set(_asked_for(request))
     if request.signals is None and (earlier is None or earlier.recipe != recipe):
-        names = set(default_signals(recipe, function))
+        names |= set(default_signals(recipe, function))
     removing = request.signals is not None and not request.signals and request.overwrite
     if earlier and not removing:
-        names |= earlier.signals().keys() - (set(request.without) - earlier.entry.signals.keys())
-    if unknown := names - SIGNALS.keys():
-        raise UserError(f"There is no signal called {min(unknown)!r}. Choose from: {', '.join(SIGNALS)}, or none.")
+        names |= earlier.signals().keys()
+    if unknown := (names ^ set(request.without)) - SIGNALS.keys():
+        raise no_such_signal(min(unknown))
+    names -= set(request.without)
     if idle := [name for name in SIGNALS if overrides[name] and name not in names]:
         raise UserError(f"--set {idle[0]}.… has no effect without that signal. Add it to --signals.")
     settings = {}
@@ -176,6 +215,10 @@ def _signal_settings(
             chosen = (earlier.signal_choices(name) if earlier else {}) | overrides[name]
             settings[name] = _overridden(kind.recipe(graph, recipe), chosen, f"{name}.")
     return settings
+
+
+def no_such_signal(name: str, models: Sequence[str] = ()) -> UserError:
+    return UserError(f"There is no signal called {name!r}. Choose from: {', '.join([*INSTALLED, *models])}, or none.")
 
 
 def _to_fit(settings: dict[str, Settings], saved: Mapping[str, SignalEntry]) -> dict[str, Settings]:
@@ -239,7 +282,7 @@ def _by_part(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     for key, value in settings.items():
         part, _, name = (TUNER, "", "") if key == TUNER else key.rpartition(".")
         if part not in parts or (part == TUNER and name):
-            raise UserError(f"--set {key}: a setting is training's, or starts with one of: {', '.join(SIGNALS)}.")
+            raise UserError(f"--set {key}: a setting is training's, or starts with one of: {', '.join(INSTALLED)}.")
         parts[part][name] = value
     return parts
 

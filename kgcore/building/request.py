@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, PositiveInt, ValidationError, field_validator
@@ -12,6 +13,7 @@ from kgcore.storage.manifest import MapMethod
 from kgcore.training.recipes import Recipe
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+MOST_SEEDS = 50
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -25,9 +27,15 @@ class Request:
     signals: Sequence[str] | None = None
     """To add to those that the model has. An empty list, with `overwrite`, removes them."""
     without: Sequence[str] = ()
-    """Signals that an unfinished build had still to fit, and that it is to give up."""
+    """Signals to give up: those that an unfinished build had still to fit, and with `overwrite` any."""
     seed: Seed | None = None
     """Of training. The split has its own."""
+    seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] | None = None
+    """Under how many seeds to train, from `seed` up."""
+    scores: str | None = None
+    """A file of another model's scores, to take as the base."""
+    as_signal: str | None = None
+    """The name of the signal that the brought scores are to be instead."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Overrides, such as `epochs`, `text.k` or `tuner`."""
     sample: PositiveInt | None = None
@@ -39,11 +47,16 @@ class Request:
     compact: bool = False
     """Keep vectors in fp16, and refer to the demo graph without holding it."""
 
-    @field_validator("signals", mode="before")
+    @field_validator("signals", "without", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
         names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
         return [] if names == ["none"] else names
+
+    @property
+    def scores_name(self) -> str:
+        """What the brought scores go by: the signal's name, the model's, or else their file's."""
+        return self.as_signal or self.name or Path(self.scores or "").name.partition(".")[0][:80] or "brought"
 
     @classmethod
     def checked(cls, **values: Any) -> Self:

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import metadata
-from typing import Any
+from itertools import takewhile
+from typing import Any, TypeAlias
 
+from kgcore.building.borrowing import notes_of, seems_to_know_held_out, with_scores
+from kgcore.building.brought import Scores
 from kgcore.building.final import FinalBuilder
 from kgcore.building.measuring import calibrations, measure, tuned_weights, with_variants
+from kgcore.building.own_signals import OwnSignals, Supplied
 from kgcore.building.plan import Plan
 from kgcore.building.saving import as_array, from_array, saved_signals, saved_vectors, trained
 from kgcore.data.graph import Graph
@@ -20,6 +24,7 @@ from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.temperature import fit_temperature
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import FitContext, Settings, Signal, SignalState, Unavailable, digest
+from kgcore.signals.stored import StoredSettings
 from kgcore.storage.graphs import open_graph
 from kgcore.storage.manifest import FinalEntry, Manifest, MapMethod, ModelEntry, Pending
 from kgcore.storage.store import Store, StoredArtifacts
@@ -28,12 +33,22 @@ from kgcore.training.settings import TrainingConfig, ValidationPoint
 from kgcore.workspace.maps import fit_map
 from kgcore.workspace.view import open_base, open_signal
 
+Brought: TypeAlias = Embeddings | Scores | None
+"""What stands in for training."""
 LIBRARIES = ("numpy", "torch", "transformers", "peft", "numba", "umap-learn")
 
 
 class ModelBuilder:
     def __init__(
-        self, store: Store, manifest: Manifest, graph: Graph, plan: Plan, *, device: str, progress: Progress
+        self,
+        store: Store,
+        manifest: Manifest,
+        graph: Graph,
+        plan: Plan,
+        *,
+        device: str,
+        progress: Progress,
+        supplied: Supplied | None = None,
     ) -> None:
         self.store = store
         self.manifest = manifest
@@ -45,8 +60,10 @@ class ModelBuilder:
         self.seconds: dict[str, float] = {} if plan.trials else dict(manifest.models[plan.name].seconds)
         self.signals: dict[str, Signal] = {}
         self.lacking: dict[str, list[str]] = {}
+        self.obstacles: list[str] = []
+        self.own_signals = OwnSignals(supplied or {}, manifest.models.get(plan.seed_of or plan.name), self.artifacts)
 
-    def run(self, brought: Embeddings | None, publish_early: bool) -> Manifest:
+    def run(self, brought: Brought, publish_early: bool) -> Manifest:
         """The manifest with the finished model. With `publish_early`, what is ready can be explored meanwhile."""
         plan = self.plan
         self._begin(brought)
@@ -68,12 +85,14 @@ class ModelBuilder:
         self._update(pending=Pending(signals=unfitted, why=self._pending.why) if unfitted else None)
         return self._with_entry()
 
-    def _begin(self, brought: Embeddings | None) -> None:
+    def _begin(self, brought: Brought) -> None:
         """Train the base or open it, open the signals that stay, and note all that is still to do."""
         plan = self.plan
         with self._timed("base"):
             saved = self._new_entry(brought) if plan.trials else self.manifest.models[plan.name]
         self.base = open_base(saved, self.graph, self.artifacts, self.device)
+        if plan.trials and brought is not None:
+            saved = saved.model_copy(update={"warnings": saved.warnings + seems_to_know_held_out(self.base)})
         for name in plan.kept:
             self.signals[name] = open_signal(name, saved.signals[name], self.base, self.artifacts)
         same_tuning = saved.tuner == plan.tuner and saved.sample == plan.sample
@@ -82,7 +101,7 @@ class ModelBuilder:
         waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
         pending = Pending(signals=waiting, map=plan.map, final=plan.final)
         self.entry = saved
-        self._update(tuner=plan.tuner, sample=plan.sample, notes=(), pending=pending)
+        self._update(tuner=plan.tuner, sample=plan.sample, seeds=plan.seeds, seed_of=plan.seed_of, pending=pending)
 
     def _draw_map(self, method: MapMethod) -> None:
         with self._timed("map"):
@@ -116,8 +135,11 @@ class ModelBuilder:
             progress=self.progress,
         )
 
-    def _new_entry(self, brought: Embeddings | None) -> ModelEntry:
+    def _new_entry(self, brought: Brought) -> ModelEntry:
         plan = self.plan
+        if isinstance(brought, Scores):
+            lender = self._new_entry(None) if plan.lender is None else self.manifest.models[plan.lender]
+            return with_scores(self.store, lender, plan.lender, brought).model_copy(update={"seed": plan.seed})
         if brought is None:
             training, model, checks = recipes.best_trial(plan.trials, partial(self._trained, plan.function))
         else:
@@ -142,15 +164,16 @@ class ModelBuilder:
                 return open_base(entry, self.graph, self.artifacts, self.device).embeddings
         return self._trained("transe", recipes.training(self.graph, score_function("transe"), "fast"))[0]
 
-    def _reranker(self, keep: bool = True) -> Reranker:
-        return Reranker(self.base, {name: self.signals[name] for name in SIGNALS if name in self.signals}, keep=keep)
+    def _reranker(self, keep: bool = True, before: str | None = None) -> Reranker:
+        names = takewhile(lambda name: name != before, SIGNALS)
+        return Reranker(self.base, {name: self.signals[name] for name in names if name in self.signals}, keep=keep)
 
-    def _context(self) -> FitContext:
+    def _context(self, name: str) -> FitContext:
         return FitContext(
             base=self.base,
             artifacts=self.artifacts,
             seed=self.plan.seed,
-            reference=lambda: tuned_weights(self._reranker(), self.entry, self.progress).model_dump(),
+            reference=lambda: tuned_weights(self._reranker(before=name), self.entry, self.progress).model_dump(),
             transe=self._transe,
             progress=self.progress,
         )
@@ -158,7 +181,7 @@ class ModelBuilder:
     def _fit(self, name: str, settings: Settings) -> None:
         """A signal that cannot be fitted just now stays pending, unless it was asked for or would be lost."""
         if obstacle := SIGNALS[name].obstacle(self.graph):
-            self._update(notes=(*self.entry.notes, obstacle))
+            self.obstacles.append(obstacle)
         else:
             try:
                 self.signals[name], self.lacking[name] = self._fitted(name, settings)
@@ -171,12 +194,15 @@ class ModelBuilder:
 
     def _fitted(self, name: str, settings: Settings) -> tuple[Signal, list[str]]:
         """And what it had to go without. One that is whole is kept for a build that resumes."""
+        if isinstance(settings, StoredSettings):
+            return self.own_signals.fit(name, settings, self._context(name)), []
         earlier = {key: signal.settings.model_dump() for key, signal in self.signals.items()}
-        key = f"{name}-{digest([self.entry.vectors, settings.model_dump(), earlier, self.plan.seed, self.plan.tuner])}"
+        base = self.entry.vectors + (self.entry.scores.lists if self.entry.scores else "")
+        key = f"{name}-{digest([base, settings.model_dump(), earlier, self.plan.seed, self.plan.tuner])}"
         if (arrays := self.artifacts.get(key)) is not None:
             shared, reference = from_array(arrays.pop("about"))
             return SIGNALS[name](self.base, settings, SignalState(arrays, shared, reference), self.artifacts), []
-        context = self._context()
+        context = self._context(name)
         signal = SIGNALS[name].fit(context, settings)
         if not context.lacking:
             state = signal.saved()
@@ -215,9 +241,10 @@ class ModelBuilder:
         changed = self.manifest.current
         graph = self.graph.merged if changed is None else open_graph(self.store, changed)
         builder = FinalBuilder(self.store, self.artifacts, self.entry, self.progress)
-        return builder.follow(self._reranker(), graph, recount=True)
+        return self.own_signals.with_later_values(self.entry, builder.follow(self._reranker(), graph, recount=True))
 
     def _with_entry(self) -> Manifest:
         found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in LIBRARIES)
         self._update(seconds=self.seconds, libraries={name: package.version for name, package in found if package})
+        self._update(notes=(*self.obstacles, *notes_of(self.entry, self.graph)))
         return self.manifest.with_models(self.manifest.models | {self.plan.name: self.entry}, self.artifacts.published)

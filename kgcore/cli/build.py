@@ -57,13 +57,22 @@ def build(
     ] = None,
     recipe: Annotated[str | None, Option(help="fast (the default), best or paper.")] = None,
     signals: Annotated[
-        str | None, Option(help="To add, with commas between them, or none. By default the recipe's.")
+        str | None,
+        Option(help="To add, with commas between them, or none. Another model's name makes it a signal too."),
     ] = None,
+    without: Annotated[str | None, Option(help="Signals to remove, with commas between them.")] = None,
     seed: Annotated[int | None, Option(min=0, help="Of training. 0 by default.")] = None,
+    seeds: Annotated[int | None, Option(min=1, help="Train under this many seeds, on the one split.")] = None,
     split_seed: Annotated[int | None, Option(min=0, help=o.SPLIT_SEED)] = None,
     name: Annotated[str | None, Option(help="What the workspace calls this model.")] = None,
     settings: o.Set = None,
     vectors: Annotated[Path | None, Option(help="An .npz of trained vectors, in place of training.")] = None,
+    scores: Annotated[
+        str | None, Option(metavar="FILE", help="Any model's scores: a table, or a dense .npy or .npz.")
+    ] = None,
+    as_signal: Annotated[
+        str | None, Option(metavar="NAME", help="Take --scores as a signal with this name, not as the base.")
+    ] = None,
     sample: Annotated[int | None, Option(min=1, help="Tune and measure on this many queries of each split.")] = None,
     map: Annotated[str | None, Option(help="umap (the default), or pca to skip fitting UMAP.")] = None,
     final: Annotated[
@@ -101,7 +110,11 @@ def build(
         name=name,
         recipe=recipe,
         signals=signals,
+        without=without or (),
         seed=seed,
+        seeds=seeds,
+        scores=scores,
+        as_signal=as_signal,
         settings=o.pairs(settings, "--set"),
         sample=sample,
         map=map,
@@ -112,6 +125,8 @@ def build(
     )
     if vectors is not None and model is None:
         raise UserError("--vectors needs --model, the score function that they were trained with.")
+    if vectors is not None and scores is not None:
+        raise UserError("Give either --vectors or --scores.")
     with process_group(pick_device(device)) as leads:
         if not leads:
             return
@@ -119,6 +134,8 @@ def build(
             warnings: list[str] = []
             graph = building.graph_of(source, out, reading, progress, warn=warnings.append)
             brought = None
+            if vectors is not None or scores is not None:
+                graph = building.for_brought_model(graph, source, out)
             if vectors is not None and model is not None:
                 graph, brought = imported.aligned(graph, model, imported.Vectors.read(vectors))
             notes = [note for note in graph.notes if not any(warning.startswith(note) for warning in warnings)]
@@ -142,7 +159,9 @@ def _tell_estimate(graph: "Graph", device: str, trains: bool, plan: "Plan") -> N
 
 
 def _show_result(folder: Path, name: str | None) -> None:
+    from kgcore.analysis.asking import RankingConfig
     from kgcore.cli.metrics import show_metrics
+    from kgcore.cli.seeds import show_seeds
     from kgcore.cli.terminal import tell
     from kgcore.storage.places import spelled
     from kgcore.workspace.workspace import Workspace
@@ -152,6 +171,7 @@ def _show_result(folder: Path, name: str | None) -> None:
         tell(note)
     if model.has_results("test"):
         show_metrics(model.graph, model.results("test"))
+        show_seeds(RankingConfig(model, model.tuned), "test")
     if model.answering.view_name == "measured":
         tell("Questions are answered from train alone. Build with --final to answer from the held-out facts too.")
     tell(f"Saved. Open it with: kgcore app {spelled(folder)}")

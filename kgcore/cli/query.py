@@ -185,8 +185,9 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Filtered MRR and Hits@k of the base model and of its reranking, in the measured view."""
-    from kgcore.analysis import reports
+    from kgcore.analysis import reports, seeds
     from kgcore.cli.metrics import show_metrics
+    from kgcore.cli.seeds import show_seeds
     from kgcore.cli.terminal import show_json, tell
 
     opened, config = open_ranking(
@@ -205,11 +206,14 @@ def evaluate(
     if by is not None:
         _deliver(reports.breakdown(opened.graph, results, by), "groups", out=out, overwrite=overwrite, json=json)
     elif out is not None:
-        _deliver(reports.variants(results), "variants", out=out, overwrite=overwrite, json=json)
+        _deliver(
+            seeds.beside(reports.variants(results), config, split), "variants", out=out, overwrite=overwrite, json=json
+        )
     elif json:
-        show_json(reports.summary(config, results))
+        show_json(reports.summary(config, results) | seeds.summary(config, split))
     else:
         show_metrics(opened.graph, results)
+        show_seeds(config, split)
 
 
 def explain(
@@ -304,7 +308,9 @@ def discover(
 
 def export(
     workspace: o.Where,
-    what: Annotated[str, Argument(help="embeddings, relation-embeddings, map, ranks, facts, changes or reviews.")],
+    what: Annotated[
+        str, Argument(help="embeddings, relation-embeddings, map, ranks, facts, queries, entities, changes or reviews.")
+    ],
     out: Annotated[Path, Option(help="A .csv, .tsv, .xlsx, .parquet or .json file.")],
     model: o.Model = None,
     overwrite: o.Overwrite = False,

@@ -65,6 +65,18 @@ class ScoreLists:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ScoreLists":
         return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
+    @classmethod
+    def are_sound(cls, arrays: Mapping[str, np.ndarray], entities: int) -> bool:
+        """Whether saved arrays make lists over that many entities."""
+        if not arrays.keys() >= {field.name for field in fields(cls)}:
+            return False
+        lists = cls.from_arrays(arrays)
+        return bool(
+            len(lists.keys) == len(lists.lengths) == len(lists.rest) == len(lists.intact)
+            and lists.lengths.clip(min=0).sum() == lists.starts[-1] == len(lists.entities) == len(lists.values)
+            and lists.entities.max(initial=0) < entities
+        )
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 

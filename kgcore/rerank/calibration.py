@@ -17,10 +17,14 @@ from kgcore.metrics.summary import query_ids
 from kgcore.progress import Progress, silent
 from kgcore.rerank.probability import GAP_FEATURES, candidate_features, sigmoid, summarise_query
 from kgcore.rerank.reranker import Reranker
+from kgcore.rerank.roles import Roles
 from kgcore.rerank.weights import Weights
 from kgcore.signals.scores import QueryScores
 from kgcore.signals.signal import Arrays
 
+# How many queries of each kind a calibration scores, without and with signals that are slow to score.
+QUERIES = 3000
+SLOW_QUERIES = 1000
 TOP_K = 10
 ENTITIES = 20_000
 # Queries that are likelier to lack an answer are drawn more often, but any can be.
@@ -30,6 +34,7 @@ FEWEST_SURE = 20
 SURE = 2 / 3
 RIDGE = 0.05
 BINS = 10
+UNCOVERED = "uncovered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +63,12 @@ def calibrate(reranker: Reranker, weights: Weights, most: int, progress: Progres
     estimated. About `most` queries are scored of those with a held-out answer in each split, and of all the others.
     """
     graph = reranker.base.graph
-    if len(graph.answerable_rows("valid")) < FEWEST_SURE:
-        return {}
-    queries, stands_for = _sample(reranker, most)
+    queries, stands_for = calibration_sample(graph, reranker.roles, most)
     if not len(queries):
         return {}
+    # Scores from elsewhere often cover just the queries that have a held-out answer, which would then give it away.
+    if not reranker.covers(queries, weights.signals()).all():
+        return {UNCOVERED: np.ones(1, bool)}
     seen = outcomes(reranker, weights, queries, stands_for, progress)
     valid = seen.held_out["valid"]
     test = seen.held_out["test"]
@@ -114,11 +120,15 @@ def outcomes(
     )
 
 
-def _sample(reranker: Reranker, most: int) -> tuple[Ints, dict[Split, np.ndarray]]:
-    """Queries with a held-out answer are rare, so they are drawn at a higher rate and weighted back."""
-    graph = reranker.base.graph
+def calibration_sample(graph: Graph, roles: Roles, most: int) -> tuple[Ints, dict[Split, np.ndarray]]:
+    """Queries with a held-out answer are rare, so they are drawn at a higher rate and weighted back.
+
+    A larger sample holds every smaller one.
+    """
+    if len(graph.answerable_rows("valid")) < FEWEST_SURE:
+        return np.empty((0, 2), np.int64), {}
     entities = scrambled(np.arange(len(graph.entities))) / LOTS < ENTITIES / np.count_nonzero(graph.degrees)
-    queries, priors = reranker.roles.plausible(_measured_relations(graph), entities)
+    queries, priors = roles.plausible(_measured_relations(graph), entities)
     measured = graph.is_measured(queries)
     queries = queries[measured]
     ids = query_ids(queries)

@@ -70,16 +70,26 @@ def rank_margins(
         )
 
     found = reranker.each(of_query, rows, last, progress=progress, stage="Scoring validation queries")
-    for (relation, keys), run in groupby(found, lambda margins: (margins.relation, margins.keys)):
+    for relation, run in groupby(found, lambda margins: margins.relation):
         parts = list(run)
+        keys = tuple(dict.fromkeys(key for part in parts for key in part.keys))
         yield RankMargins(
             relation=relation,
             keys=keys,
             rows=np.concatenate([part.rows for part in parts]),
             settled=np.concatenate([part.settled for part in parts]),
             lengths=np.concatenate([part.lengths for part in parts]),
-            leads=np.hstack([part.leads for part in parts]),
+            leads=np.hstack([_leads_in(part, keys) for part in parts]),
         )
+
+
+def _leads_in(margins: RankMargins, keys: tuple[str, ...]) -> Floats:
+    """With zeros for a signal that does not cover the query."""
+    if margins.keys == keys:
+        return margins.leads
+    leads = np.zeros((1 + len(keys), margins.leads.shape[1]), np.float32)
+    leads[[0, *(1 + keys.index(key) for key in margins.keys)]] = margins.leads
+    return leads
 
 
 def _movable_rivals(scored: QueryScores, answers: Ints, pool: int | None) -> list[tuple[int, Floats]]:

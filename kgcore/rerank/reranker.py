@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -54,22 +55,31 @@ class Reranker:
         absent = [name for name in self.absent if name in names]
         return replace(self, signals=signals, absent=absent, own_references=references)
 
+    def covers(self, queries: Ints, signals: Collection[str]) -> Mask:
+        """Whether the base and these signals all score each query, in a way that may be learned from."""
+        covered = [self.signals[name].covers(queries) for name in signals]
+        return np.all([self.base.covers(queries, intact=True), *covered], axis=0)
+
     def _scorer(self, weights: Weights) -> Reference:
         return lambda scored: scored.scores(self.values(weights, scored.query.relation))
 
     def score_queries(
         self, queries: Sequence[Query], only: Collection[str] | None = None, partial: bool = False
     ) -> list[QueryScores]:
-        """With the scores of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on."""
-        entities, relations = np.array([(query.entity, query.relation) for query in queries]).T
-        batch = list(map(QueryScores, queries, self.base.scores(entities, relations)))
+        """With the scores of the signals in `only`, or of all. `partial` notes one that is unavailable and goes on.
+
+        A query that the base does not cover gets none, or the signals would answer it under the base's name.
+        """
+        asked = np.array([(query.entity, query.relation) for query in queries])
+        batch = list(map(QueryScores, queries, self.base.scores(asked[:, 0], asked[:, 1])))
+        covered = list(compress(batch, self.base.covers(asked)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
         missing = {name: f"The signal {name!r} is not installed here." for name in self.absent}
         for name, signal in self.signals.items():
-            if name in needed:
+            if name in needed and covered:
                 try:
-                    signal.fill(batch, self._scorer(self.references[name]))
+                    signal.fill(covered, self._scorer(self.references[name]))
                 except Unavailable as error:
                     missing[name] = str(error)
         if missing and not partial:

@@ -21,7 +21,7 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, silent
 from kgcore.signals.explanation import Explanation
-from kgcore.signals.scores import QueryScores
+from kgcore.signals.scores import Query, QueryScores
 
 Arrays = dict[str, np.ndarray]
 ORPHAN_GAP = 100
@@ -77,6 +77,12 @@ class Base:
         if self.brought is None:
             return np.ones(len(queries), bool)
         return self.brought.lists.covers(self.graph, queries, intact)
+
+    def why_last(self, query: Query, candidate: int) -> str:
+        """If brought scores do not list the candidate."""
+        if self.brought is None or candidate in self.brought.lists.listed(self.graph, (query.entity, query.relation)):
+            return ""
+        return "The model does not list it, so it ties with all other unlisted candidates, below the listed ones."
 
     def to_learn_from(self, rows: Ints) -> Ints:
         return rows[self.covers(rows, intact=True)]

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from kgcore.data.graph import Side, Split
 from kgcore.rerank.methods import BASE as BASE
 from kgcore.rerank.methods import RERANKED as RERANKED
 from kgcore.rerank.tuning import Tuner
 from kgcore.rerank.weights import Weights
+from kgcore.signals.stored import is_stored
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 FORMAT = 2
@@ -21,6 +22,10 @@ BORROWED = " (shared shortlist)"
 OBJECT_NAME = r"[0-9a-f]{24}\.(?:safetensors|parquet)"
 Object = Annotated[str, Field(pattern=f"^{OBJECT_NAME}$")]
 MapMethod = Literal["umap", "pca"]
+
+
+def further_seed_names(name: str, seed: int, seeds: int) -> dict[str, int]:
+    return {f"{name}-seed{other}": other for other in range(seed + 1, seed + seeds)}
 
 
 class Entry(BaseModel):
@@ -64,6 +69,18 @@ class FinalEntry(Entry):
     signals: dict[str, SignalEntry]
 
 
+class ScoresEntry(Entry):
+    """Base scores that were computed elsewhere. The model's `function` and `vectors` are then borrowed."""
+
+    lists: Object
+    digest: str
+    vector_unit: PositiveFloat
+    """The temperature of the borrowed vectors."""
+    notes: tuple[str, ...] = ()
+    gap: str = ""
+    """Which held-out queries have no list, if any."""
+
+
 class Pending(Entry):
     """What an unfinished build has still to do."""
 
@@ -78,12 +95,17 @@ class ModelEntry(Entry):
     function: str
     recipe: Literal["fast", "best", "paper", "imported"]
     seed: int
+    seeds: PositiveInt = 1
+    """Under how many seeds it is to be trained, its own included."""
+    seed_of: str | None = None
+    """The model of which this is a further seed."""
     training: TrainingConfig | None = None
     checks: tuple[ValidationPoint, ...] = ()
     vectors: Object
     compact: bool | None = None
     unit: PositiveFloat
     """The temperature."""
+    scores: ScoresEntry | None = None
     signals: dict[str, SignalEntry] = {}
     tuner: Tuner = "cautious"
     variants: dict[str, Weights] = {}
@@ -100,8 +122,33 @@ class ModelEntry(Entry):
     map_method: MapMethod | None = None
     pending: Pending | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """What was found amiss with a base that came from elsewhere."""
     seconds: dict[str, float] = {}
     libraries: dict[str, str] = {}
+
+    @property
+    def vector_unit(self) -> float:
+        return self.unit if self.scores is None else self.scores.vector_unit
+
+    def seed_names(self, name: str) -> dict[str, int]:
+        """Its further seeds, by the name of each one's model."""
+        return further_seed_names(name, self.seed, self.seeds)
+
+    def is_twin(self, other: "ModelEntry") -> bool:
+        """Whether they differ in nothing but their seeds."""
+
+        def setup(entry: ModelEntry) -> tuple[Any, ...]:
+            signals = {name: signal.settings for name, signal in entry.signals.items()}
+            return entry.function, entry.training, signals, entry.tuner, entry.sample, entry.final is None
+
+        return setup(self) == setup(other) and list(self.variants) == list(other.variants)
+
+    def stored_signals(self) -> list[str]:
+        """Those whose values the workspace holds, or that an unfinished build was to store."""
+        waiting = self.pending.signals if self.pending else {}
+        every = {name: signal.settings for name, signal in self.signals.items()} | waiting
+        return [name for name, settings in every.items() if is_stored(settings)]
 
     def shared_keys(self) -> set[str]:
         signals = [*self.signals.values(), *(self.final.signals.values() if self.final else ())]

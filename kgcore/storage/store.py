@@ -15,8 +15,10 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from kgcore.data.score_lists import ScoreLists
 from kgcore.errors import UserError, first_problem
 from kgcore.files import write_whole
+from kgcore.signals.registry import declare
 from kgcore.signals.signal import Arrays
 from kgcore.storage.manifest import FORMAT, KIND, OBJECT_NAME, Manifest
 from kgcore.storage.migrations import MIGRATIONS
@@ -86,11 +88,16 @@ class Store:
         try:
             for version in range(content["format"], FORMAT):
                 content = MIGRATIONS[version](content)
-            return Manifest.model_validate(content)
+            manifest = Manifest.model_validate(content)
         except (KeyError, TypeError, AttributeError):
             raise self.damaged("manifest.json is not laid out as its format says") from None
         except ValidationError as error:
             raise self.damaged(f"in manifest.json, {first_problem(error)}") from None
+        for name in (name for entry in manifest.models.values() for name in entry.stored_signals()):
+            # Where an installed signal has taken the name, the model opens without its own.
+            with suppress(UserError):
+                declare(name)
+        return manifest
 
     def publish(self, manifest: Manifest) -> None:
         write_whole(self.manifest_path, manifest.model_dump_json(indent=1).encode() + b"\n")
@@ -118,6 +125,13 @@ class Store:
             raise self.damaged(f"objects/{name} holds no arrays ({error})") from None
         for array in arrays.values():
             array.setflags(write=False)
+        return arrays
+
+    def lists(self, name: str, entities: int) -> Arrays:
+        """An object that holds `ScoreLists` over that many entities."""
+        arrays = self.get(name)
+        if not ScoreLists.are_sound(arrays, entities):
+            raise self.damaged(f"the scores in objects/{name} do not belong to its graph")
         return arrays
 
     def put(self, arrays: Arrays) -> str:

@@ -8,7 +8,7 @@ from kgcore.data.change import Difference
 from kgcore.data.graph import Ints
 from kgcore.models.embeddings import Embeddings
 from kgcore.rerank.reranker import Reranker
-from kgcore.signals.signal import Base, ChangeContext
+from kgcore.signals.signal import ChangeContext
 from kgcore.storage.manifest import ModelEntry
 
 # How a new vector starts where nothing suggests a place for it.
@@ -41,11 +41,13 @@ def folded_in(embeddings: Embeddings, entry: ModelEntry, difference: Difference,
 
     training = entry.training
     as_trained = training is not None and training.gives_logits
-    objective = Objective(1, training.n3) if training and as_trained else Objective(entry.unit, 0)
+    objective = Objective(1, training.n3) if training and as_trained else Objective(entry.vector_unit, 0)
     return fold_in(embeddings, difference, objective, facts)
 
 
 def carried_over(reranker: Reranker, embeddings: Embeddings, context: ChangeContext) -> Reranker:
-    base = Base(context.difference.after, embeddings, reranker.base.temperature)
+    base = replace(reranker.base, graph=context.difference.after, embeddings=embeddings)
+    if base.brought is not None:
+        context.lacking.append("The base scores were computed elsewhere, so only the signals follow the what-if.")
     signals = {name: signal.carried_over(base, context) for name, signal in reranker.signals.items()}
     return replace(reranker, base=base, signals=signals)

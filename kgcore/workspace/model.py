@@ -1,10 +1,9 @@
 """One model of a workspace: its measured view, what was measured on it, and its final view."""
 
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from kgcore.progress import Progress, silent
 from kgcore.rerank.methods import EVERYTHING, METHODS
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.signal import Arrays
-from kgcore.storage.manifest import BASE, RERANKED, MethodEntry, ModelEntry
+from kgcore.storage.manifest import BASE, RERANKED, Manifest, MethodEntry, ModelEntry
 from kgcore.storage.places import spelled
 from kgcore.storage.store import StoredArtifacts
+from kgcore.workspace.caveats import caveats
 from kgcore.workspace.maps import Map
 from kgcore.workspace.methods import has_method, holds_all, method_entry
 from kgcore.workspace.view import View, calibration_key
@@ -41,6 +41,17 @@ def held_out_rows(graph: Graph, split: Split, sample: int | None) -> Ints:
     return sample_queries(graph.evaluation_rows(split), sample)
 
 
+class Holder(Protocol):
+    """What a model asks of its workspace."""
+
+    manifest: Manifest
+
+    @property
+    def current(self) -> Graph: ...
+
+    def model(self, name: str | None = None) -> "Model": ...
+
+
 class Model(View):
     def __init__(
         self,
@@ -49,7 +60,7 @@ class Model(View):
         graph: Graph,
         artifacts: StoredArtifacts,
         device: str,
-        current: Callable[[], Graph],
+        workspace: Holder,
         whole: "Model | None" = None,
     ) -> None:
         super().__init__(entry, graph, artifacts, device, whole)
@@ -57,9 +68,9 @@ class Model(View):
         self.whole = whole or self
         """With all its signals, where this is one of its methods."""
         self.method_name = entry.method if isinstance(entry, MethodEntry) else EVERYTHING
-        self._current = current
+        self._workspace = workspace
         self.function = score_function(entry.function)
-        self.title = self.function.title if name == entry.function else name
+        self.title = self.function.title if name == entry.function and entry.scores is None else name
         self._maps: dict[str, Map] = whole._maps if whole else {}
         self._methods: dict[str, Model] = {}
 
@@ -82,7 +93,7 @@ class Model(View):
                     f'The model "{self.name}" has no method called "{name}". It has: {", ".join(self.methods)}.'
                 )
             entry, rows = method_entry(whole.entry, name)
-            model = Model(self.name, entry, self.graph, self.artifacts, self.device, self._current, whole)
+            model = Model(self.name, entry, self.graph, self.artifacts, self.device, self._workspace, whole)
             model.saved = {key: ranks[rows] for key, ranks in whole.saved.items() if key.startswith("ranks.")}
             whole._methods.setdefault(name, model)
         return whole._methods[name]
@@ -99,7 +110,7 @@ class Model(View):
             return self
         entry = self.entry.model_copy(update=dict(self.entry.final))
         whole = None if self.whole is self else self.whole.answering
-        return View(entry, self._current(), self.artifacts, self.device, whole)
+        return View(entry, self._workspace.current, self.artifacts, self.device, whole)
 
     def held_out(self, entity: int, relation: int, answer: int | None) -> tuple[int, Split] | None:
         """If the measured view never saw this fact of the answering view: its relation there, and its split."""
@@ -113,10 +124,22 @@ class Model(View):
         return (measured, split) if split in ("valid", "test") else None
 
     @cached_property
+    def seeds(self) -> "list[Model]":
+        """It, and then the same method of each model that differs from it in its seed alone."""
+        entry = self.whole.entry
+        first = entry.seed_of or self.name
+        twins = [
+            self._workspace.model(name).method(self.method_name)
+            for name, other in self._workspace.manifest.models.items()
+            if name != self.name and first in (name, other.seed_of) and other.is_twin(entry)
+        ]
+        return [self, *twins]
+
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What anyone who reads this model's answers must know, gravest first."""
         folder = spelled(self.artifacts.store.folder)
-        found = []
+        found = [*caveats(self.entry, self._workspace.manifest.current is not None), *self._uncovered()]
         if self.has_results("test"):
             results = self.results("test")
             gain = paired_gain(results.ranks[RERANKED], results.ranks[BASE], query_ids(results.rows))
@@ -130,12 +153,30 @@ class Model(View):
                 "This workspace was split by an earlier rule, from which reranking learns to push down right answers "
                 f"between entities that are already linked. Mend it with: kgcore retrain {folder}"
             )
-        if lacks := self.entry.lacks():
+        lacks = self.entry.lacks()
+        if len(self.seeds) < self.entry.seeds:
+            lacks.append(f"It has {len(self.seeds)} of its {self.entry.seeds} seeds.")
+        if lacks:
             found.append(
                 f"This model's build is not finished. {' '.join(lacks)} Finish it with: "
                 f"kgcore build {folder} --out {folder} --name {shlex.quote(self.name)}"
             )
         return tuple(found)
+
+    def _uncovered(self) -> list[str]:
+        """Of the held-out queries that brought base scores leave out, with the figure that the source would give."""
+        if self.entry.scores is None or not self.entry.scores.gap:
+            return []
+        said = f"{self.entry.scores.gap} They count as misses."
+        if self.has_results("test"):
+            results = self.results("test")
+            covered = self.reranker.base.covers(results.rows)
+            if covered.any() and not covered.all():
+                before, after = (np.mean(1 / results.ranks[label][covered]) for label in (BASE, RERANKED))
+                said += (
+                    f" On the covered test queries alone, MRR is {before:.3f} before reranking and {after:.3f} after."
+                )
+        return [said]
 
     def reliability(self, split: str) -> np.ndarray | None:
         """Of the tuned ranking's probabilities, as `calibration.reliability` gives it."""

@@ -13,22 +13,29 @@ import numpy as np
 from pydantic import ValidationError
 
 from kgcore.data.graph import SPLITS, Floats, Graph, Ints, Mask, Split
+from kgcore.data.score_lists import ScoreLists
 from kgcore.data.wording import counted
+from kgcore.errors import UserError
 from kgcore.metrics.filters import FilterIndex
 from kgcore.models.embeddings import Embeddings
 from kgcore.models.registry import score_function
+from kgcore.rerank import calibration
 from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.probability import QuerySummary, candidate_features, sigmoid, summarise_query
 from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.roles import SUITS
 from kgcore.rerank.weights import ZERO, Weights
-from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS, quick
+from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS, is_declared, quick
 from kgcore.signals.scores import NO_ENTITIES, Query, QueryScores
-from kgcore.signals.signal import Arrays, Base, SharedArtifacts, Signal, SignalState
+from kgcore.signals.signal import Arrays, Base, BroughtScores, SharedArtifacts, Signal, SignalState
+from kgcore.signals.stored import is_stored
 from kgcore.storage.manifest import RERANKED, MethodEntry, ModelEntry, SignalEntry
 from kgcore.storage.store import StoredArtifacts
+from kgcore.workspace.caveats import UNCOVERED, unchanging
 
 TOO_FEW_SURE = "too few held-out facts were predicted surely enough to tell how complete this graph is."
+TOO_FEW_COVERED = 'that takes unfiltered scores for the queries that the table "queries" lists for probabilities, too.'
+LACKS_A_SIGNAL = "this ranking lacks a signal that it was estimated with."
 
 
 def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str) -> Base:
@@ -36,7 +43,16 @@ def open_base(entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, devic
     entities, relations = (arrays[name].astype(np.float32, copy=False) for name in ("entities", "relations"))
     if (len(entities), len(relations)) != (len(graph.entities), graph.directed_count):
         raise artifacts.store.damaged("a model's vectors do not belong to its graph")
-    return Base(graph, Embeddings(score_function(entry.function), entities, relations, device), entry.unit)
+    embeddings = Embeddings(score_function(entry.function), entities, relations, device)
+    if entry.scores is None:
+        return Base(graph, embeddings, entry.unit)
+    lists = ScoreLists.from_arrays(artifacts.store.lists(entry.scores.lists, len(entities)))
+    return Base(graph, embeddings, entry.unit, BroughtScores(lists, entry.scores.vector_unit))
+
+
+def can_open(name: str, entry: SignalEntry) -> bool:
+    """A signal of another package must be installed. A stored one needs only that no other has its name."""
+    return name in SIGNALS and is_declared(name) == is_stored(entry.settings)
 
 
 def open_signal(name: str, entry: SignalEntry, base: Base, artifacts: StoredArtifacts) -> Signal:
@@ -46,7 +62,9 @@ def open_signal(name: str, entry: SignalEntry, base: Base, artifacts: StoredArti
     except ValidationError:
         raise artifacts.store.damaged(f"this release does not know its signal {name!r} as it is set up") from None
     reference = None if entry.reference is None else entry.reference.model_dump()
-    return kind(base, settings, SignalState(artifacts.store.get(entry.arrays), entry.shared, reference), artifacts)
+    store = artifacts.store
+    arrays = store.lists(entry.arrays, len(base.graph.entities)) if is_declared(name) else store.get(entry.arrays)
+    return kind(base, settings, SignalState(arrays, entry.shared, reference), artifacts)
 
 
 def calibration_key(signals: Collection[str], part: str) -> str:
@@ -96,7 +114,7 @@ class View:
         """Which view answered, in a sentence."""
         learned = len(self.graph.train)
         if self.view_name == "final":
-            return f"Answered by the final view, from all {counted(learned, 'fact')}."
+            return f"Answered by the final view, from all {counted(learned, 'fact')}. {unchanging(self.entry)}".strip()
         total = sum(len(self.graph.facts(split)) for split in SPLITS)
         return f"Answered by the measured view, from the {learned:,} training facts of {total:,}."
 
@@ -112,9 +130,9 @@ class View:
         signals = {
             name: open_signal(name, entry, base, self.artifacts)
             for name, entry in self.entry.signals.items()
-            if name in SIGNALS
+            if can_open(name, entry)
         }
-        return Reranker(base, signals, absent=self.entry.signals.keys() - SIGNALS.keys())
+        return Reranker(base, signals, absent=self.entry.signals.keys() - signals.keys())
 
     @cached_property
     def saved(self) -> Arrays:
@@ -130,6 +148,8 @@ class View:
         only: Collection[str] | None = None,
     ) -> QueryScores:
         """Known answers of the splits up to `last` are filtered, all but `answer`."""
+        if not self.reranker.base.covers(np.array([[entity, relation]]))[0]:
+            raise UserError(UNCOVERED)
         filtered = self.reranker.known(last).answers(entity, relation)
         targets = NO_ENTITIES if answer is None else np.array([answer])
         query = Query(entity, relation, np.union1d(filtered, targets), targets, allowed)
@@ -160,10 +180,17 @@ class View:
         signals = self.tuned.signals() - (needed - scoring)
         coefficients = self.saved.get(calibration_key(signals, "train" if self._is_example(query) else "all"))
         if coefficients is None:
-            return f"No probability is given: {TOO_FEW_SURE}"
+            return f"No probability is given: {self._why_no_coefficients(signals)}"
         if scored not in self._summaries:
             self._summaries[scored] = self._summary(scored, scoring)
         return Odds(self._summaries[scored], coefficients, self.entry.unit)
+
+    def _why_no_coefficients(self, signals: Collection[str]) -> str:
+        if calibration_key(signals, calibration.UNCOVERED) in self.saved:
+            return TOO_FEW_COVERED
+        if set(signals) != self.tuned.signals() and calibration_key(self.tuned.signals(), "train") in self.saved:
+            return LACKS_A_SIGNAL
+        return TOO_FEW_SURE
 
     def _is_example(self, query: Query) -> bool:
         """Whether it asks for a held-out fact, and so takes only train to be known."""
@@ -179,7 +206,7 @@ class View:
         if not self.entry.calibrated:
             return "this model has not been calibrated. Build the workspace again to do that."
         if self.reranker.absent:
-            return "this ranking lacks a signal that it was estimated with."
+            return LACKS_A_SIGNAL
         if any(tuned.get(key, 0) != given.get(key, 0) for key in ordering):
             return "it holds for the tuned weights only."
         if not self.graph.is_measured(np.array([[query.entity, query.relation]]))[0]:

@@ -63,9 +63,7 @@ class Workspace:
             raise UserError(f'This workspace has no model called "{name}". It has: {", ".join(entries)}.')
         with self._lock:
             if name not in self._models:
-                self._models[name] = Model(
-                    name, entries[name], self.graph, self._artifacts, self._device, lambda: self.current
-                )
+                self._models[name] = Model(name, entries[name], self.graph, self._artifacts, self._device, self)
             return self._models[name]
 
     def weights(self, model: Model, preset: str | None = None, edits: Weights = ZERO) -> Weights:

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import kgcore
@@ -90,19 +91,35 @@ def test_vectors_from_a_file_in_any_order(built, model, command, tmp_path):
     )
 
 
-def test_without_its_own_split_a_model_is_neither_tuned_nor_measured(model, labelled, tmp_path):
-    import pandas as pd
-
-    graph, vectors = (
-        kgcore.load(pd.DataFrame(labelled["train"], columns=["head", "relation", "tail"])),
-        model.reranker.base.embeddings,
+def test_a_split_that_was_drawn_only_after_training_is_undone(model, labelled, command, tmp_path):
+    vectors = model.reranker.base.embeddings
+    ids = {"entity_ids": model.graph.entities.ids, "relation_ids": model.graph.relations.ids}
+    np.savez(tmp_path / "v.npz", entities=vectors.entities, relations=vectors.relations[:6], **ids)
+    np.savetxt(tmp_path / "facts.tsv", labelled["train"], "%s", "\t")
+    options = ("--vectors", tmp_path / "v.npz", "--model=complex", "--map=pca")
+    assert (
+        "neither tuned nor measured" in command("build", tmp_path / "facts.tsv", "--out", tmp_path / "w", *options)[2]
     )
-    parts = vectors.entities, model.graph.entities.ids, vectors.relations[:6], model.graph.relations.ids
-    lab = kgcore.bring(graph, tmp_path, "complex", *parts, map="pca")
-    assert len(graph.test) and len(lab.graph.train) == len(labelled["train"])
+    lab = kgcore.open(tmp_path / "w")
+    assert len(lab.graph.train) == len(labelled["train"])
     assert lab.workspace.model().tuned == defaults(["prototypes", "evidence"])
     with pytest.raises(kgcore.UserError, match="no test metrics"):
         lab.evaluate()
+
+
+@pytest.mark.parametrize("seen", [("train",), ("train", "valid", "test")])
+def test_a_loaded_graph_keeps_its_split(tmp_path, recwarn, seen):
+    pairs = np.random.default_rng(0).integers(150, size=(500, 2))
+    graph = kgcore.load(pd.DataFrame({"head": pairs[:, 0], "relation": "knows", "tail": pairs[:, 1] + 150}))
+    # A ComplEx that knows its facts by heart, with a dimension for each. Like any other, it never met the orphans.
+    facts = np.concatenate([graph.facts(split) for split in seen])
+    met = np.unique(facts[:, ::2])
+    vectors = (met[:, None] == facts[:, 0]) + 1j * (met[:, None] == facts[:, 2])
+    ids = [f"{graph.entities.ids[entity]} " for entity in met]
+    lab = kgcore.bring(graph, tmp_path, "complex", vectors, ids, np.full((1, len(facts)), 1j), ["knows"], **QUICK)
+    assert graph.orphans.any() and lab.graph.fingerprint == graph.fingerprint
+    assert "The split was drawn here" in lab.workspace.model().entry.notes[0]
+    assert any("has seen them" in str(each.message) for each in recwarn) == (len(seen) > 1)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Parquet files and DataFrames, whose columns have types. Every value becomes the text that a person would see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,23 +21,37 @@ CodedColumn = tuple[Codes, list[str]]
 
 
 def read_parquet(file: File, notes: list[str], limit: int | None = None) -> Grid:
+    table = parquet_table(file)[:limit]
+    with _as_parquet(file):
+        columns = [_coded(column) for column in table.columns]
+    return _from_columns(file.name, table.column_names, columns, notes)
+
+
+def parquet_table(file: File) -> Any:
+    """As Arrow holds it, with each distinct text stored once."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     data = pa.py_buffer(file.content())
-    try:
+    with _as_parquet(file):
         meta = pq.read_metadata(pa.BufferReader(data))
         limits.check_cells(file.name, meta.num_rows * meta.num_columns)
         limits.check_size(file.name, sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)))
         schema = meta.schema.to_arrow_schema()
         names = [name for name in schema.names if not name.startswith("__index_level_")]
         strings = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=strings).read(names)[:limit]
-        columns = [_coded(column) for column in table.columns]
+        return pq.ParquetFile(pa.BufferReader(data), read_dictionary=strings).read(names)
+
+
+@contextmanager
+def _as_parquet(file: File) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
     except (pa.ArrowException, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise UserError(f"Cannot read {file.name} as Parquet: {cause}. Fetch or save it again.") from None
-    return _from_columns(file.name, table.column_names, columns, notes)
 
 
 def read_frame(name: str, frame: "pd.DataFrame", notes: list[str]) -> Grid:
