@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from kgcore.analysis import answers, asking, discovery, exports, reports, reviewing
+from kgcore.analysis import answers, asking, discovery, exports, reports, reviewing, seeds
 from kgcore.analysis.comparison import Comparison, compare_named
 from kgcore.analysis.support import support
 from kgcore.api.arguments import Facts, Name, Place, checked
@@ -57,7 +57,7 @@ class Lab:
         return pd.DataFrame(
             {
                 "model": name,
-                "function": entry.function,
+                "function": entry.function if entry.scores is None else "brought scores",
                 "recipe": entry.recipe,
                 "signals": ", ".join(entry.signals),
                 "finished": not entry.lacks(),
@@ -125,12 +125,14 @@ class Lab:
     @checked
     def evaluate(self, split: str = "test", by: str | None = None, **choices: Any) -> pd.DataFrame:
         """Filtered metrics of each variant, or with `by` MRR by "link", "relation", "direction", "relation kind" or
-        "answer frequency".
+        "answer frequency". For a model of several seeds, each metric also has its mean and SD over them.
         """
         config = self._config(**choices)
         results = config.results(split)
         asking.notify(filter(None, [self.workspace.drift()]))
-        return reports.breakdown(self.graph, results, by) if by else reports.variants(results).set_index("variant")
+        if by:
+            return reports.breakdown(self.graph, results, by)
+        return seeds.beside(reports.variants(results), config, split).set_index("variant")
 
     @checked
     def compare(
@@ -256,5 +258,7 @@ class Lab:
 
     @checked
     def table(self, what: str, model: str | None = None) -> pd.DataFrame:
-        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts", "changes" and "reviews"."""
+        """One of "embeddings", "relation-embeddings", "map", "ranks" (test's), "facts", "queries", "entities",
+        "changes" and "reviews".
+        """
         return exports.table(self.workspace, what, model or self._model)

@@ -27,7 +27,10 @@ OWN_SPLIT = (
 def with_scores(store: Store, lender: ModelEntry, lender_name: str | None, scores: Scores) -> ModelEntry:
     """The entry of a model that has these base scores, and the lender's vectors and map."""
     title = score_function(lender.function).title
-    whose = f'those of "{lender_name}"' if lender_name else f"those of a {title} that was trained for it here"
+    if lender_name is None:
+        whose = f"those of a {title} that was trained for it here"
+    else:
+        whose = f'those of "{lender_name}"' if lender.scores is None else f'the same {title} as "{lender_name}"'
     borrowed = f"This model has no vectors of its own, so prototypes, graph evidence and the map borrow {whose}."
     return ModelEntry(
         function=lender.function,

@@ -3,7 +3,9 @@
 Each request is a job of its own, in a folder under the workspace's `job/`. A workspace's jobs run one at a time.
 """
 
+import hashlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -23,7 +25,7 @@ from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 from kgcore.progress import Progress, Step
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import INSTALLED
 from kgcore.signals.signal import Unavailable, digest
 from kgcore.storage.graphs import open_graph
 from kgcore.storage.store import Store
@@ -32,6 +34,7 @@ REPORT_SECONDS = 0.3
 START_SECONDS = 30
 REQUEST = TypeAdapter(Request)
 JOB_FILES = ("request.json", "status.json", "cancel", "log.txt")
+KEPT_UPLOAD = r"job/scores/[0-9a-f]{16}(\.\w+)*"
 # Windows's own values, which `subprocess` names only there.
 CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW = 0x200, 0x8000000
 
@@ -74,6 +77,15 @@ def start_job(workspace: Path, graph: Graph, request: Request) -> "Job":
         job.save(request)
         job.resume()
     return job
+
+
+def keep_upload(workspace: Path, upload: Path, name: str) -> str:
+    """Copy a file of scores for the job that is to bring them as `name`. Returns its path within the workspace."""
+    content = upload.read_bytes()
+    suffixes = "".join(suffix for suffix in upload.suffixes[-2:] if suffix[1:].isalnum())
+    kept = f"job/scores/{digest([name, hashlib.sha256(content).hexdigest()])}{suffixes}"
+    write_whole(workspace / kept, content)
+    return kept
 
 
 def jobs_of(workspace: Path) -> list["Job"]:
@@ -131,6 +143,7 @@ class Job:
     def discard(self) -> None:
         """Forget a request that is not running. What it has built stays in the workspace."""
         if not self.status().active:
+            self._drop_upload()
             for name in self.files:
                 (self.folder / name).unlink(missing_ok=True)
 
@@ -179,11 +192,21 @@ class Job:
 
     def work(self, progress: Progress) -> None:
         store = Store(self.workspace)
-        build(open_graph(store, store.manifest().graph), self.workspace, self.request(), progress)
+        request = self.request()
+        request = replace(request, scores=request.scores and str(self.workspace / request.scores))
+        build(open_graph(store, store.manifest().graph), self.workspace, request, progress)
+        self._drop_upload()
+
+    def _drop_upload(self) -> None:
+        with suppress(UserError):
+            if re.fullmatch(KEPT_UPLOAD, scores := self.request().scores or ""):
+                (self.workspace / scores).unlink(missing_ok=True)
 
     def skippable(self) -> list[str]:
         """The signals that need an encoder."""
-        return [name for name in self.request().signals or () if SIGNALS[name].reads_descriptions]
+        return [
+            name for name in self.request().signals or () if name in INSTALLED and INSTALLED[name].reads_descriptions
+        ]
 
     @contextmanager
     def _turn(self, progress: Progress) -> Iterator[None]:

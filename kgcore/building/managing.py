@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from kgcore.building.jobs import KEPT_UPLOAD
 from kgcore.building.updates import UPDATE_FILES, check_changeable
 from kgcore.data.options import load_mapping
 from kgcore.errors import UserError
@@ -16,7 +17,7 @@ JOB_FILE = "|".join(map(re.escape, (*UPDATE_FILES, "alive", "turn")))
 # What builds, jobs and reviews write, from the workspace's folder. Any other file is the user's.
 OWN_FILE = re.compile(
     rf"(manifest|presets|reviews)\.json|\.(notes\.)?lock|objects/{OBJECT_NAME}|job/([^/]+/)?({JOB_FILE})"
-    rf"|work/[0-9a-f]+/[^/]+\.(safetensors|checkpoint)|(.+/)?{PARTIAL}"
+    rf"|work/[0-9a-f]+/[^/]+\.(safetensors|checkpoint)|{KEPT_UPLOAD}|(.+/)?{PARTIAL}"
 )
 OWN_FOLDER = re.compile(r"objects|job(/[^/]+)?|work(/[0-9a-f]+)?|source(/files)?")
 

@@ -3,7 +3,7 @@
 Whatever the request leaves open stays as the model has it, even where the model is trained again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from kgcore.data.graph import Graph
 from kgcore.errors import UserError, first_problem
 from kgcore.models.registry import score_function
 from kgcore.rerank.tuning import Tuner
-from kgcore.signals.registry import INSTALLED, SIGNALS
+from kgcore.signals.registry import INSTALLED, SIGNALS, declare
 from kgcore.signals.signal import Settings
 from kgcore.storage.manifest import MapMethod, ModelEntry, Pending, SignalEntry, further_seed_names
 from kgcore.training import recipes
@@ -113,6 +113,7 @@ def plan(
     function = request.model or (old.function if old else DEFAULT_MODEL)
     recipe = request.recipe or (earlier.recipe if earlier else "fast")
     seed = _given_or(request.seed, old.seed if old else 0)
+    _declare_signals(request, models.keys() - {name})
     overrides = _by_part(request.settings)
 
     same_search = earlier is not None and (earlier.graph, earlier.entry.function, earlier.recipe) == (
@@ -161,6 +162,13 @@ def plan(
 
 def _asked_for(request: Request) -> list[str]:
     return [*(request.signals or ()), *filter(None, [request.as_signal])]
+
+
+def _declare_signals(request: Request, other_models: Collection[str]) -> None:
+    """Brought scores and the workspace's other models become signals by being asked for as such."""
+    for name in _asked_for(request):
+        if name == request.as_signal or (name in other_models and name not in INSTALLED):
+            declare(name)
 
 
 def _lender(request: Request, lenders: Mapping[str, ModelEntry]) -> str | None:

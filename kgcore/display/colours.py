@@ -1,6 +1,6 @@
 """One colour for each thing on every page, from Okabe and Ito's palette for colour-blind readers."""
 
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import OURS, SIGNALS
 from kgcore.storage import manifest
 
 PALETTE = ("#E69F00", "#009E73", "#3F9BD8", "#CC79A7", "#D55E00", "#8F82F0", "#B8AE2C", "#7A5C3E")
@@ -17,7 +17,10 @@ WORSE = "#D55E00"
 
 
 def of_signal(name: str) -> str:
-    return PALETTE[list(SIGNALS).index(name) % len(PALETTE)]
+    """Ours keep the first colours to themselves, and all others take the rest in turn."""
+    index = list(SIGNALS).index(name)
+    others = PALETTE[len(OURS) :]
+    return PALETTE[index] if name in OURS else others[(index - len(OURS)) % len(others)]
 
 
 def of_variant(label: str) -> str:

@@ -94,8 +94,8 @@ def _install(found: Mapping[str, Any]) -> dict[str, SignalFunction]:
     return functions
 
 
-_OURS = {"prototypes": Prototypes, "evidence": Evidence, "text": TextSignal}
-INSTALLED_FUNCTIONS = _install(_OURS | plugins("kgcore.signals"))
+OURS = {"prototypes": Prototypes, "evidence": Evidence, "text": TextSignal}
+INSTALLED_FUNCTIONS = _install(OURS | plugins("kgcore.signals"))
 INSTALLED = dict(SIGNALS)
 """Those that any build can fit."""
 
