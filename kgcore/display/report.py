@@ -23,6 +23,7 @@ from kgcore.display import plots, provenance
 from kgcore.display.bundle import WEB
 from kgcore.display.html import rendered
 from kgcore.display.standalone import script, standalone_board
+from kgcore.display.text import query_title
 from kgcore.errors import UserError
 from kgcore.files import user_path, write_whole
 from kgcore.progress import Progress, Step, silent
@@ -110,7 +111,8 @@ class Report:
         chosen: dict[tuple[int, int], ChosenQuery] = {}
         for kind, (count, caption) in EXAMPLES.items():
             wanted = min(BOARDS, len(chosen) + count)
-            for entity, relation, answer in examples(model, kind).tolist():
+            rows = examples(model, kind)
+            for entity, relation, answer in rows[model.reranker.base.covers(rows)].tolist():
                 if len(chosen) == wanted:
                     break
                 asked = self.config.graph.directed_relation(
@@ -124,9 +126,16 @@ class Report:
         boards: list[dict[str, Any]] = []
         for query in queries:
             progress(Step("Explaining predictions", len(boards), len(queries)))
-            board = standalone_board(self.config, query.entity, query.relation, query.answer, rows=self.options.top)
-            boards.append(board | {"notes": f"{query.caption} {board['notes']}".strip()})
+            boards.append(self._board(query))
         return boards
+
+    def _board(self, query: ChosenQuery) -> dict[str, Any]:
+        """A query that the model cannot answer says so in its board's place."""
+        try:
+            board = standalone_board(self.config, query.entity, query.relation, query.answer, rows=self.options.top)
+        except UserError as error:
+            return {"title": query_title(self.config.graph, query.entity, query.relation), "unanswered": str(error)}
+        return board | {"notes": f"{query.caption} {board['notes']}".strip()}
 
     def _metrics(self, results: Results) -> dict[str, Any]:
         """Other models stand beside it as they were built, unless a restriction would make that unfair."""
@@ -165,10 +174,14 @@ class Report:
         }
 
     def _caveats(self) -> list[str]:
-        """Those that hold for this workspace alone."""
+        """Those that hold for this workspace alone. The other models' figures stand in the report, so theirs count."""
         model = self.config.model
         results = self.results
         found = [*model.warnings, *model.entry.notes, self.workspace.moved]
+        others = [self.workspace.model(name) for name in self.workspace.manifest.models if name != model.name]
+        found += [
+            f"Of {other.title}: {warning}" for other in others for warning in other.warnings if warning not in found
+        ]
         found += [NOT_MEASURED] if results is None else _measuring_caveats(results)
         if self.config.weights != model.tuned:
             found.append("These are not the tuned weights. If they were picked by their test figures, those read high.")

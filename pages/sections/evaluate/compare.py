@@ -114,6 +114,9 @@ def _disagreements(session: Session, comparison: Comparison, selections: list[Ma
 def compare(evaluation: Evaluation) -> None:
     session = evaluation.session
     a, b = _choose(session)
+    for other in dict.fromkeys(each.model.whole for each in (a, b) if each.model.name != session.model_name):
+        for warning in other.warnings:
+            say(f"Of {other.title}: {warning}", "warning")
     ranked = [evaluation.ranks_of(a), evaluation.ranks_of(b)]
     comparison = Comparison.paired(a, b, ranked, split=evaluation.split, metric=evaluation.metric)
     say(comparison.verdict(), "lead")
