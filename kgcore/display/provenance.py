@@ -26,11 +26,13 @@ def _settings(saved: Mapping[str, Any], standard: BaseModel, prefix: str = "") -
 
 
 def build_command(model: Model, workspace_name: str) -> str | None:
-    """With every setting that departs from the recipe. None for a model that was trained elsewhere."""
+    """With every setting that departs from the recipe. None where the workspace lacks some of what it was made from."""
     entry = model.whole.entry
-    if entry.training is None or entry.recipe == "imported":
+    signals = entry.signals
+    if entry.training is None or entry.recipe == "imported" or entry.scores is not None:
         return None
-    signals = {name: signal for name, signal in entry.signals.items() if name in SIGNALS}
+    if entry.stored_signals() or signals.keys() - SIGNALS.keys():
+        return None
     options: list[tuple[str, object]] = [("out", "again"), ("model", entry.function), ("recipe", entry.recipe)]
     options += [("seed", entry.seed), ("sample", entry.sample), ("signals", ",".join(signals) or "none")]
     # The penalty is always given, since a build that lacks it searches for one.

@@ -3,13 +3,17 @@ import pickle
 import re
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
+from listing import best, listed
 
 import kgcore
+from kgcore.analysis import reports
 from kgcore.building.plan import plan
 from kgcore.building.request import Request
 from kgcore.errors import UserError
+from kgcore.rerank.queries import held_out_queries
 
 
 def commands(path):
@@ -49,6 +53,22 @@ def test_a_graph_with_nothing_held_out_has_predictions_and_no_metrics(tmp_path):
     lab = kgcore.build(kgcore.load(facts, holdout=0), tmp_path / "w", signals=[], map="pca", settings=settings)
     text = lab.report(tmp_path / "report.html").read_text("utf-8")
     assert "nothing was measured" in text and "<rerank-board" in text and 'id="metrics"' not in text
+
+
+@pytest.mark.filterwarnings("ignore::kgcore.errors.Notice")
+def test_brought_scores_are_compared_and_reported_with_what_they_leave_out(copy, graph, model, tmp_path):
+    queries = held_out_queries(graph)
+    table = listed(graph, model.reranker.base.embeddings.scores, best(20), queries[::2])
+    lab = kgcore.bring_scores(copy, copy, table, name="theirs", signals=["prototypes"])
+    assert lab.compare("theirs:base", "complex:base").gain > 0
+    asked = reports.facts(graph, np.column_stack([queries[:2], [0, 0]]))
+    asked = asked.assign(**{end: asked[f"{end} id"].where(asked["asked"] != end, "?") for end in ("head", "tail")})
+    asked = asked[["head", "relation", "tail"]]
+    text = lab.report(tmp_path / "theirs.html", queries=asked).read_text("utf-8")
+    assert text.count("<rerank-board data") == text.count("do not cover this query") == 1
+    assert "came from elsewhere" in text
+    assert "do not cover this query" not in lab.report(tmp_path / "examples.html").read_text("utf-8")
+    assert "Of theirs: " in lab.report(tmp_path / "ours.html", model="complex", method="base").read_text("utf-8")
 
 
 def test_mistakes_leave_no_file(built, graph, tmp_path):
