@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kgcore.errors import UserError
-from pages.sections.data import building, changes, managing
+from pages.sections.data import bringing, building, changes, managing
 from pages.sections.data.messages import tell
 from pages.sections.data.updating import update_status
 from pages.sections.data.workspaces import workspace_list
@@ -15,6 +15,7 @@ from pages.widgets.text import say
 TABS = {
     "New workspace": building.new_workspace,
     "Add a model or a signal": building.add_to_workspace,
+    "Bring a model": bringing.bring_model,
     "Change the facts": changes.change_facts,
     "History": changes.history,
     "Manage": managing.manage,

@@ -25,15 +25,18 @@ def figures(config: RankingConfig, split: str) -> pd.DataFrame:
 
 
 def spread(config: RankingConfig, split: str) -> pd.DataFrame | None:
-    """By variant, the mean and the sample SD of each figure over the seeds. None for a model of one seed."""
-    if len(config.model.seeds) < 2:
-        return None
-    grouped = figures(config, split).groupby("variant", sort=False)
+    """None for a model of one seed."""
+    return spread_of(figures(config, split)) if len(config.model.seeds) > 1 else None
+
+
+def spread_of(by_seed: pd.DataFrame) -> pd.DataFrame:
+    """By variant, the mean and the sample SD of each of the `figures`."""
+    grouped = by_seed.groupby("variant", sort=False)
     table = pd.DataFrame({"seeds": grouped.size()})
     for name in (*METRICS, "gain"):
         table[f"{name} mean"] = grouped[name].mean()
         table[f"{name} sd"] = grouped[name].std()
-    return table[table["seeds"] == len(config.model.seeds)].reset_index()
+    return table.reset_index()
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:

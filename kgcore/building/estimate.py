@@ -6,9 +6,11 @@ import numpy as np
 
 from kgcore.building.plan import Plan
 from kgcore.data.graph import Graph
+from kgcore.models.registry import score_function
 from kgcore.rerank.calibration import QUERIES
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Workload
+from kgcore.training import recipes
 from kgcore.training.pace import LAPTOP_FLOPS, known_flops
 from kgcore.training.recipes import operations
 
@@ -31,8 +33,18 @@ def seconds(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
     if todo.final:
         stages["final"] = FINAL_SHARE * sum(stages.values())
     if todo.seeds > 1:
-        stages["seeds"] = (todo.seeds - 1) * (sum(stages.values()) - training * (1 - 1 / max(1, len(todo.trials))))
+        stages["seeds"] = _further_seeds(graph, todo, device)
     return stages | ({"map": MAP_SECONDS} if todo.map == "umap" else {})
+
+
+def _further_seeds(graph: Graph, todo: Plan, device: str) -> float:
+    """Each does what the first does, with no search for a penalty. A new one must also make what the first keeps."""
+    again = replace(todo, seeds=1, map=None, trials=todo.trials[:1])
+    kept = {name: SIGNALS[name].recipe(graph, todo.recipe) for name in todo.kept if name in SIGNALS}
+    trials = again.trials or [recipes.training(graph, score_function(todo.function), todo.recipe)]
+    anew = replace(again, trials=trials, signals=kept | todo.signals)
+    counts = [(again, todo.seeds - 1 - todo.new_seeds), (anew, todo.new_seeds)]
+    return sum(count * sum(seconds(graph, each, device).values()) for each, count in counts)
 
 
 def further_signals(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:

@@ -50,6 +50,8 @@ class Plan:
     replaces: bool
     """Whether something that was saved is made anew."""
     seeds: int = 1
+    new_seeds: int = 0
+    """How many of the further ones the workspace lacks."""
     seed_of: str | None = None
     lender: str | None = None
     """The model whose vectors a base of brought scores borrows. Without one, the `trials` train some."""
@@ -139,6 +141,7 @@ def plan(
     trials = [training] if "n3" in chosen or lenders is not None else recipes.trials(graph, training, recipe)
     lender = _lender(request, lenders or {}) if retrain and not overrides[TRAINING] else None
     lent_map = lender and lenders and lenders[lender].map_method
+    seeds = _seeds(request, name, seed, models)
     return Plan(
         name=name,
         function=function,
@@ -154,7 +157,8 @@ def plan(
         final=_final(graph, request, earlier),
         compact=request.compact or bool(old and old.compact),
         replaces=old is not None and (retrain or bool(changed) or bool(fitted.keys() & saved)),
-        seeds=_seeds(request, name, seed, models),
+        seeds=seeds,
+        new_seeds=len(further_seed_names(name, seed, seeds).keys() - models.keys()),
         seed_of=None if retrain or old is None else old.seed_of,
         lender=lender,
     )

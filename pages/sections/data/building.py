@@ -1,18 +1,19 @@
 """Choosing a build, and starting it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
 from kgcore.building.estimate import in_words, seconds
 from kgcore.building.jobs import jobs_of, start_job
 from kgcore.building.managing import free_folder
-from kgcore.building.plan import model_name, plan
-from kgcore.building.request import Request
+from kgcore.building.plan import DEFAULT_MODEL, model_name, plan
+from kgcore.building.request import MOST_SEEDS, Request
 from kgcore.data.graph import Graph
 from kgcore.models.registry import MODELS
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import INSTALLED
 from kgcore.storage import places
 from kgcore.storage.manifest import ModelEntry
 from pages.sections.data.auditing import audited
@@ -24,6 +25,8 @@ from pages.widgets.text import say
 
 MAPS = {"umap": "UMAP", "pca": "PCA"}
 RECIPES = {"fast": "Fast", "best": "Best: slower and stronger", "paper": "As in the papers"}
+TRAINED = "trained"
+SEEDS = "Train this many times on one split, to see how much of a figure or a rank is luck."
 
 
 def new_workspace() -> None:
@@ -56,7 +59,20 @@ def add_to_workspace() -> None:
     requests = [job.request() for job in jobs_of(folder)]
     recipes: dict[str, str | None] = {model_name(request, models): request.recipe for request in requests}
     recipes |= {name: entry.recipe for name, entry in models.items()}
-    request = _choose_build(draft, "more", workspace.graph, models=models, recipes=recipes)
+    store = draft.choices.setdefault("more", {})
+    imported = {
+        f"model:{name}": f"{name}, which was brought" for name, entry in models.items() if entry.recipe == "imported"
+    }
+    target = (
+        _choose("Add to", store, "more.target", {TRAINED: "A model trained here"} | imported) if imported else TRAINED
+    )
+    if target == TRAINED:
+        request = _choose_build(draft, "more", workspace.graph, models=models, recipes=recipes)
+    else:
+        name = target.partition(":")[2]
+        signals = choose_signals(store, "more", workspace.graph, models=_others(models, name))
+        request = Request.checked(name=name, signals=signals)
+        _say_duration(workspace.graph, request, models)
     if st.button("Add to this workspace", type="primary"):
         draft.started["more"] = start_job(folder, workspace.graph, request)
     return show_started(draft, "more")
@@ -68,25 +84,43 @@ def _choose_build(
     """`recipes` are by the name of each model that the workspace has, or that an unfinished build will give it."""
     store = draft.choices.setdefault(key, {})
     functions = {name: function.title for name, function in MODELS.items()}
-    signals = {name: signal.title for name, signal in SIGNALS.items() if signal.obstacle(graph) is None}
     with st.container(horizontal=True):
         model = _choose("Score function", store, f"{key}.function", functions)
         recipe = _choose("Recipe", store, f"{key}.recipe", RECIPES)
         method = _choose("Map", store, f"{key}.map", MAPS)
-    usual = [name for name in signals if SIGNALS[name].is_default("fast", MODELS[model])]
-    chosen = ask(
-        st.multiselect, "Signals", store, f"{key}.signals", usual, options=list(signals), format_func=signals.get
-    )
+        seeds = ask(st.number_input, "Seeds", store, f"{key}.seeds", 1, min_value=1, max_value=MOST_SEEDS, help=SEEDS)
     # Another recipe of a model that is there goes beside it, so nothing is ever replaced from here.
     name = None if recipes.get(model, recipe) == recipe else f"{model}-{recipe}"
-    request = Request.checked(model=model, name=name, recipe=recipe, signals=chosen, map=method)
+    chosen = choose_signals(store, key, graph, function=model, models=_others(models, name or model))
+    saved = models.get(name or model)
+    seeds = max(seeds, saved.seeds if saved else 1)
+    request = Request.checked(model=model, name=name, recipe=recipe, signals=chosen, map=method, seeds=seeds)
+    _say_duration(graph, request, models)
+    return request
+
+
+def choose_signals(
+    store: dict[str, Any], key: str, graph: Graph, *, models: Sequence[str], function: str = DEFAULT_MODEL
+) -> list[str]:
+    """Among those that are installed, and these models of the workspace."""
+    titles = {name: signal.title for name, signal in INSTALLED.items() if signal.obstacle(graph) is None}
+    usual = [name for name in titles if INSTALLED[name].is_default("fast", MODELS[function])]
+    titles |= {name: f"The model {name}" for name in models if name not in INSTALLED}
+    options = {"options": list(titles), "format_func": titles.get}
+    return list(ask(st.multiselect, "Signals", store, f"{key}.signals", usual, **options))
+
+
+def _others(models: Mapping[str, ModelEntry], name: str) -> list[str]:
+    return [other for other, entry in models.items() if other != name and not entry.seed_of]
+
+
+def _say_duration(graph: Graph, request: Request, models: Mapping[str, ModelEntry]) -> None:
     todo = plan(graph, request, models)
-    if todo.trials or todo.signals:
+    if todo.trials or todo.signals or todo.new_seeds:
         duration = in_words(sum(seconds(graph, todo).values()))
         say(f"This will take {duration}. You can explore the base model as soon as it is trained.", "quiet")
     else:
         say("The workspace has all of this already.", "quiet")
-    return request
 
 
 def _choose(label: str, store: dict[str, str], key: str, titles: Mapping[str, str]) -> str:

@@ -128,5 +128,6 @@ def _described(job: Job) -> str:
         request = job.request()
     except UserError as error:
         return str(error)
-    signals = [SIGNALS[name].title.lower() for name in request.signals or () if name in SIGNALS]
+    names = filter(None, [*(request.signals or ()), request.as_signal])
+    signals = [SIGNALS[name].title.lower() if name in SIGNALS else name for name in names]
     return ", ".join(filter(None, [_model_of(job), request.recipe and f"{request.recipe} recipe", *signals]))

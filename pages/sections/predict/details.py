@@ -10,7 +10,7 @@ from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.explanation import Explanation
 from kgcore.signals.registry import SIGNALS
-from pages.sections.predict import movement, sketches
+from pages.sections.predict import movement, seeds, sketches
 from pages.sections.predict.comparison import pin_button
 from pages.sections.predict.controls import marked_description
 from pages.session import what_if
@@ -29,7 +29,16 @@ def details(session: Session, prediction: Prediction, before: Baseline | None, s
     graph = prediction.base.graph
     entity = graph.entities.position.get(session.focus or "")
     if entity is None:
-        return say("Click a candidate to see why it stands where it does.", "info")
+        say("Click a candidate to see why it stands where it does.", "info")
+    else:
+        _candidate(session, prediction, entity, before, show_answer=show_answer)
+    seeds.across_seeds(session, prediction, entity)
+
+
+def _candidate(
+    session: Session, prediction: Prediction, entity: int, before: Baseline | None, *, show_answer: bool
+) -> None:
+    graph = prediction.base.graph
     with revealed("details", entity):
         _header(session, prediction, entity, show_answer, earlier=movement.earlier_standing(before, entity))
         with st.spinner("Looking for reasons…"):
@@ -55,11 +64,12 @@ def _header(session: Session, prediction: Prediction, entity: int, show_answer: 
     status = STATUS[found.status] if show_answer else ""
     allowed = query.allowed is None or query.allowed[entity]
     standing = found.standing() if allowed else "It is not among the allowed candidates."
+    unlisted = "" if found.status == "known" else prediction.base.why_last(query, entity)
     facts = facts_by_id(graph, np.array([graph.triple(query.entity, query.relation, entity)]))
     with row():
         with wide("candidate"):
             say(query_title(graph, query.entity, query.relation, found.name), "heading")
-            say(" ".join(filter(None, [f"{status}{standing}", earlier, f"Id: {found.id}"])), "quiet")
+            say(" ".join(filter(None, [f"{status}{standing}", unlisted, earlier, f"Id: {found.id}"])), "quiet")
         if found.status == "known":
             st.button("Switch this fact off", on_click=session.switch_off, args=(facts,))
         else:
