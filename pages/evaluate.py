@@ -1,6 +1,6 @@
 """How good the models are, how sure that is, and where they fail."""
 
-from pages.sections.evaluate import breakdown, compare, controls, models, records, report, two_models
+from pages.sections.evaluate import breakdown, compare, controls, models, records, report, seeds, two_models
 from pages.widgets.controls import open_tab
 from pages.widgets.frame import contained, heading
 
@@ -10,6 +10,7 @@ TABS = {
     "Breakdown": breakdown.breakdown,
     "Compare": compare.compare,
     "Two models": two_models.two_models,
+    "Seeds": seeds.across_seeds,
     "Calibration": records.reliability,
     "Training": records.training,
     "Papers": records.papers,

@@ -34,7 +34,8 @@ def build_command(model: Model, workspace_name: str) -> str | None:
     if entry.stored_signals() or signals.keys() - SIGNALS.keys():
         return None
     options: list[tuple[str, object]] = [("out", "again"), ("model", entry.function), ("recipe", entry.recipe)]
-    options += [("seed", entry.seed), ("sample", entry.sample), ("signals", ",".join(signals) or "none")]
+    options += [("seed", entry.seed), ("seeds", entry.seeds if entry.seeds > 1 else None)]
+    options += [("sample", entry.sample), ("signals", ",".join(signals) or "none")]
     # The penalty is always given, since a build that lacks it searches for one.
     training = entry.training.model_dump(mode="json", exclude={"n3"})
     options += [("set", f"n3={entry.training.n3}"), ("set", f"tuner={entry.tuner}")]

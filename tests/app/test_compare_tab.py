@@ -20,6 +20,10 @@ def test_a_baseline_has_no_link_and_a_system_agrees_with_itself(open_app, built)
     assert "They rank every answer alike" in visitor.set("selectbox", "System A", "complex").text
 
 
+def test_the_seeds_tab_says_when_there_is_one(open_app, built):
+    assert "has one seed" in open_app("evaluate", built, tab="Seeds").text
+
+
 def test_queries_are_added_to_a_report_once_and_removed(open_app, built):
     visitor = open_app("evaluate", built, tab="Report").click("Add this query")
     assert visitor.widget("button", "Add this query").disabled and "(held out: " in visitor.text

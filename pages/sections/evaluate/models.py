@@ -53,6 +53,8 @@ def all_models(evaluation: Evaluation) -> None:
     gains = f"Gain is paired against each model's own base (baselines: against {model.title}), with its p-value."
     say(f"Margins are 95% intervals of {metric}. {gains}", "quiet")
     table(frame, "models")
+    for note in model.entry.notes:
+        say(note, "quiet")
     say(f"{title_of(model)}, by whether train already links the two entities", "heading")
     table(reports.breakdown(model.graph, evaluation.results, "link", metric), "links")
     evaluation.say_if_partial()
