@@ -31,7 +31,13 @@ CHECKS_TO_STOP = 12
 
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
-    return paper_recipe(graph, function) if recipe == "paper" else _strong(graph, function, recipe)
+    if recipe == "paper":
+        return paper_recipe(graph, function, sparse=_is_sparse(graph))
+    return _strong(graph, function, recipe)
+
+
+def _is_sparse(graph: Graph) -> bool:
+    return len(graph.train) < SPARSE * len(graph.entities)
 
 
 def operations(graph: Graph, settings: TrainingConfig) -> float:
@@ -42,7 +48,7 @@ def operations(graph: Graph, settings: TrainingConfig) -> float:
     epochs = min(settings.epochs, CHECKS_TO_STOP * settings.check_every) if stops_early else settings.epochs
     if settings.loss != "softmax":
         return 150.0 * epochs * facts * (2 + settings.negatives) * settings.dimensions
-    rows = facts / (1.6 if len(graph.train) < SPARSE * entities else 3.4)
+    rows = facts / (1.6 if _is_sparse(graph) else 3.4)
     met = (
         min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows)))
         if settings.negatives
@@ -54,7 +60,7 @@ def operations(graph: Graph, settings: TrainingConfig) -> float:
 def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
     facts = len(graph.train)
     entities = len(graph.entities)
-    sparse = facts < SPARSE * entities
+    sparse = _is_sparse(graph)
     best = recipe == "best"
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
