@@ -16,7 +16,6 @@ from kgcore.rerank.reranker import Reranker
 from kgcore.rerank.tuning import POOL, tune
 from kgcore.signals.scores import QueryScores
 from kgcore.signals.text import TextSignal, encoder
-from kgcore.storage.places import PAPERS_ONLY
 from kgcore.workspace.workspace import Workspace
 
 TEXT_ROWS = 200
@@ -53,7 +52,7 @@ def text(workspace: Workspace) -> Iterator[Row]:
 
     from sentence_transformers import CrossEncoder
 
-    model = Workspace("demo").model(PAPERS_ONLY)
+    model = Workspace("demo").model().method("text")
     signal, rows = (
         model.reranker.signals["text"],
         np.random.default_rng(0).permutation(model.results("test").rows)[:TEXT_ROWS],

@@ -6,7 +6,9 @@ from pages.sections.prototypes import controls, entities, relations, similaritie
 from pages.widgets.frame import heading
 
 session = heading(
-    "Prototypes", "A prototype is the mean vector of a relation's heads, or of its tails: its typical member."
+    "Prototypes",
+    "A prototype is the mean vector of a relation's heads, or of its tails: its typical member.",
+    ranks=False,
 )
 subject = controls.toolbar(session)
 left, right = st.columns([3, 2], gap="medium")

@@ -22,7 +22,7 @@ def is_of_kind(kind: str, before: Ranks, after: Ranks) -> Mask:
     return kinds.get(kind, np.ones(len(before), bool))
 
 
-def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
+def examples(model: Model, kind: str) -> Ints:
     """Rows of (entity, directed relation, answer). Those that a room can follow come first."""
     graph = model.graph
     if not model.has_results("valid"):
@@ -31,13 +31,17 @@ def examples(model: Model, kind: str, variant: str = RERANKED) -> Ints:
     results = model.results("valid")
     rows = results.rows
     before = results.ranks[BASE]
-    after = results.ranks.get(variant, results.ranks[RERANKED])
+    after = results.ranks[RERANKED]
     clarity = -abs(np.maximum(before, after) - CLEAREST_RANK)
     # Tail queries read like sentences.
     clarity -= 4 * graph.asks_head(rows[:, 1])
     # Where every signal helps, every slider has something to show.
     for label, ranks in results.ranks.items():
         clarity += 3 * (ranks < before) * (" alone" in label)
+    # A method shows best on what the methods that lack one of its signals cannot fix.
+    for other in map(model.method, model.methods) if kind == "fixed" else ():
+        if model.entry.signals.keys() - other.entry.signals.keys():
+            clarity -= 4 * (other.results("valid").ranks[RERANKED] == 1)
     # A well-known answer, a common relation and a description that fits one line need no introduction.
     clarity += np.log2(graph.degrees[rows[:, 2]].clip(1, 64)) / 2
     clarity += np.log2(np.bincount(rows[:, 1])[rows[:, 1]]) / 2

@@ -24,6 +24,16 @@ METHODS = {
 }
 
 
+def method_title(name: str) -> str:
+    """Of one of `METHODS`, or of a variant's label."""
+    return METHODS[name].title if name in METHODS else name.capitalize()
+
+
+def alone(signal: str) -> str:
+    """The name of the method that has only this signal."""
+    return next((name for name, method in METHODS.items() if method.signals == (signal,)), f"{signal} alone")
+
+
 def subsets(signals: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """By the label of their variant: none, each signal alone, each left out, each method's, and all."""
     labels: dict[tuple[str, ...], str] = {(): BASE}

@@ -8,6 +8,7 @@ import streamlit as st
 
 from kgcore.data.graph import Side
 from kgcore.errors import UserError
+from kgcore.rerank.methods import EVERYTHING
 from kgcore.rerank.weights import ZERO, Weights
 from pages.session import what_if
 from pages.session.server import workspaces
@@ -16,7 +17,7 @@ from pages.session.weights import WeightChoice
 
 QUERY_KEYS = ("entity", "relation", "side", "answer")
 PIN_KEYS = ("pin1", "pin2")
-RANKING_KEYS = ("model", "preset", "weights", "types", "listed", "what_if")
+RANKING_KEYS = ("model", "method", "preset", "weights", "types", "listed", "what_if")
 SESSION_KEYS = ("workspace", "example", "open", *RANKING_KEYS, *QUERY_KEYS, *PIN_KEYS)
 # Servers and proxies refuse very long addresses.
 LONGEST_LIST = 2000
@@ -30,6 +31,7 @@ def what_if_fits(session: Session) -> bool:
 
 def to_link(session: Session) -> dict[str, str]:
     parts = {"workspace": session.workspace_name, "model": session.model_name, "preset": session.choice.preset}
+    parts["method"] = None if session.method == EVERYTHING else session.method
     if query := session.query:
         parts |= {"entity": query.entity, "relation": query.relation, "side": query.side, "answer": query.answer}
     parts |= {"example": session.example_kind, "open": session.focus}
@@ -48,6 +50,7 @@ def from_link(link: Mapping[str, str], earlier: Session | None = None) -> Sessio
     session = Session(
         workspace_name=link.get("workspace", next(iter(workspaces()))),
         model_name=link.get("model"),
+        method=link.get("method", EVERYTHING),
         example_kind=link.get("example"),
         focus=link.get("open"),
         pins=list(dict.fromkeys(link[key] for key in PIN_KEYS if key in link)),

@@ -72,6 +72,7 @@ def model_key(model: Model) -> tuple[str, ...]:
     return (
         str(model.artifacts.store.folder),
         model.name,
+        model.method_name,
         entry.vectors,
         entry.results or "",
         entry.map or "",

@@ -10,6 +10,7 @@ from kgcore.data.change import Change, Fact, applied
 from kgcore.data.graph import Graph, Mask, Side
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
+from kgcore.rerank.methods import EVERYTHING
 from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import WEIGHTS
 from kgcore.workspace.model import Model
@@ -19,6 +20,8 @@ from pages.session.server import open_workspace, workspaces
 from pages.session.weights import WeightChoice, equivalent, slider_edits
 
 ON = "on"
+# The kind of example that a method opens with.
+WORKED = "worked"
 # Options that stand in for a part of the query, until another query is asked.
 FOLLOW_THE_QUERY = ("map_relation",)
 
@@ -56,6 +59,7 @@ class QueryChoice:
 class Session:
     workspace_name: str
     model_name: str | None = None
+    method: str = EVERYTHING
     query: QueryChoice | None = None
     example_kind: str | None = None
     """Why the query was picked, if the code picked it."""
@@ -63,8 +67,8 @@ class Session:
     """The candidate whose details are open."""
     pins: list[str] = field(default_factory=list)
     choice: WeightChoice = field(default_factory=WeightChoice)
-    other_choices: dict[str, WeightChoice] = field(default_factory=dict)
-    """The weights that the visitor left with each other model."""
+    other_choices: dict[tuple[str, str], WeightChoice] = field(default_factory=dict)
+    """The weights that the visitor left with each other model and method."""
     types: tuple[str, ...] = ()
     listed: str = ""
     what_if: Change = field(default_factory=Change)
@@ -85,7 +89,8 @@ class Session:
 
     @property
     def model(self) -> Model:
-        return self.workspace.model(self.model_name)
+        """With the chosen method's signals."""
+        return self.workspace.model(self.model_name).method(self.method)
 
     @property
     def graph(self) -> Graph:
@@ -93,12 +98,23 @@ class Session:
         return self.model.answering.graph if self.model_name else self.workspace.graph
 
     def switch_model(self, name: str) -> None:
-        """Weights that suit one model mean little for another, so each keeps its own."""
-        self.other_choices[self.model.name] = self.choice
-        self.choice = self.other_choices.pop(name, WeightChoice())
-        self.model_name = name
+        methods = self.workspace.model(name).methods
+        self._switch(name, self.method if self.method in methods else EVERYTHING)
 
-    def ask(self, query: QueryChoice, example_kind: str | None = None) -> None:
+    def switch_method(self, method: str) -> None:
+        """A worked example gives way to the new method's own. The base has none, and shows that query as it was."""
+        self._switch(self.model.name, method)
+        if self.example_kind == WORKED and self.model.entry.signals and not self.what_if:
+            self.ask(None)
+
+    def _switch(self, name: str, method: str) -> None:
+        """Weights that suit one model or method mean little for another, so each keeps its own."""
+        self.other_choices[self.model.name, self.method] = self.choice
+        self.choice = self.other_choices.pop((name, method), WeightChoice())
+        self.model_name = name
+        self.method = method
+
+    def ask(self, query: QueryChoice | None, example_kind: str | None = None) -> None:
         self.query = query
         self.example_kind = example_kind
         self.focus = None
@@ -189,7 +205,8 @@ class Session:
         return self.read_presets()[0]
 
     def choice_for(self, model: Model) -> WeightChoice:
-        chosen = self.choice if model.name == self.model_name else self.other_choices.get(model.name, WeightChoice())
+        key = model.name, model.method_name
+        chosen = self.choice if key == (self.model_name, self.method) else self.other_choices.get(key, WeightChoice())
         return chosen if chosen.is_available(model, self.presets) else replace(chosen, preset=None)
 
     def weights_for(self, model: Model) -> Weights:
@@ -250,9 +267,18 @@ class Session:
             if self.model_name is not None:
                 self.problems.append(f'This workspace has no model called "{self.model_name}", so its first is shown.')
             self.model_name = next(iter(models), None)
+        if models:
+            self._check_method()
         if models and not self.choice.is_available(self.model, self.presets):
             self.problems.append(f'There is no preset called "{self.choice.preset}" here, so it is not applied.')
             self.choice = replace(self.choice, preset=None)
+
+    def _check_method(self) -> None:
+        try:
+            self.method = self.model.method_name
+        except UserError as error:
+            self.problems.append(f"All signals are used. {error}")
+            self.method = EVERYTHING
 
     def _check_what_if(self) -> None:
         try:

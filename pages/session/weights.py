@@ -20,12 +20,12 @@ class WeightChoice:
         return replace(self, edits=self.edits.edited(edits))
 
     def is_available(self, model: Model, presets: Presets) -> bool:
-        return self.preset is None or self.preset in presets or self.preset in model.entry.variants
+        return self.preset is None or self.preset in presets or self.preset in model.built_in_weights
 
     def unedited(self, model: Model, presets: Presets) -> Weights:
         if self.preset is None:
             return model.tuned
-        return {**model.entry.variants, **presets}[self.preset].installed()
+        return {**model.built_in_weights, **presets}[self.preset].installed()
 
     def weights(self, model: Model, presets: Presets) -> Weights:
         return self.unedited(model, presets).edited(self.edits)

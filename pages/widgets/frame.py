@@ -18,6 +18,7 @@ from pages.widgets.components import WEB
 from pages.widgets.controls import bound
 from pages.widgets.downloads import named_in, offer_downloads
 from pages.widgets.layout import row, wide
+from pages.widgets.pickers import method_switch
 from pages.widgets.text import say
 from pages.widgets.what_if_bar import what_if_bar
 
@@ -75,14 +76,16 @@ def _workspace_picker(session: Session, key: str, **options: Any) -> None:
     bound(st.selectbox, "Workspace", key, session.workspace_name, switch_workspace, options=names, **options)
 
 
-def heading(title: str, subtitle: str = "") -> Session:
-    """The page's title, beside the choice of workspace and model."""
+def heading(title: str, subtitle: str = "", *, ranks: bool = True) -> Session:
+    """The page's title, beside the choice of workspace and model, and on a page that `ranks` of method."""
     session = current()
     with row("heading"):
         with wide("title"):
             say(title, "title")
             if subtitle:
                 say(subtitle, "quiet")
+        if ranks and session.model_name:
+            method_switch(session)
         _workspace_picker(session, "workspace", **PICKER)
         if titles := {name: session.workspace.model(name).title for name in session.workspace.manifest.models}:
             options = {"options": list(titles), "format_func": titles.get, **PICKER}
@@ -101,7 +104,7 @@ def open_query(query: Sequence[int], focus: int | None = None, *, graph: Graph |
 
 def missing_signals(session: Session) -> None:
     """Say which sliders are absent, and how to get them."""
-    entry = session.model.entry
+    entry = session.model.whole.entry
     for note in entry.notes:
         say(note, "quiet")
     if absent := [kind.title.lower() for name, kind in SIGNALS.items() if name not in entry.signals]:

@@ -9,8 +9,8 @@ from kgcore.data.graph import Graph, Side
 from kgcore.data.lookup import restrict, search
 from kgcore.display.text import shortened
 from kgcore.errors import UserError
+from kgcore.rerank.methods import method_title
 from kgcore.rerank.roles import SUITS
-from kgcore.storage.manifest import RERANKED
 from pages.session.state import Session, current
 from pages.session.views import view_with
 from pages.session.weights import WeightChoice
@@ -90,11 +90,27 @@ def relation_picker(
     bound(st.selectbox, label, key, chosen, pick, **options)
 
 
+def method_switch(session: Session) -> None:
+    model = session.model
+    titles = {name: method_title(name) for name in dict.fromkeys([*model.methods, session.method])}
+    if len(titles) > 1:
+        options = {"options": list(titles), "format_func": titles.get, "required": True}
+        bound(
+            st.segmented_control,
+            "Method",
+            "method",
+            session.method,
+            session.switch_method,
+            label_visibility="collapsed",
+            **options,
+        )
+
+
 def weights_picker(session: Session) -> None:
     """Edited weights are an entry of their own, so that they never stand under another's name."""
     model = session.model
     presets = session.presets
-    names = [None, *(name for name in model.entry.variants if name != RERANKED), *presets]
+    names = [None, *presets]
     choices = {choice.label(model, presets): choice for choice in map(WeightChoice, names)}
     label = session.weights_label
     choices.setdefault(label, session.choice)

@@ -13,7 +13,7 @@ from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.roles import SUITS
 from kgcore.workspace.model import Model
 from pages.session import views
-from pages.session.state import QueryChoice, Session
+from pages.session.state import WORKED, QueryChoice, Session
 from pages.widgets.controls import bound
 from pages.widgets.pickers import entity_picker, relation_picker
 
@@ -27,8 +27,11 @@ JUMPS = {
 
 
 def _first_example(model: Model) -> tuple[QueryChoice, str]:
-    kind = "fixed" if len(examples(model, "fixed")) else "random"
-    return QueryChoice.of_row(model.graph, *examples(model, kind)[0].tolist()), kind
+    """The method's worked example. The base has none of its own."""
+    model = model if model.entry.signals else model.whole
+    fixed = examples(model, "fixed")
+    rows = fixed if len(fixed) else examples(model, "random")
+    return QueryChoice.of_row(model.graph, *rows[0].tolist()), WORKED if len(fixed) else "random"
 
 
 def current_query(session: Session) -> QueryChoice:
@@ -85,7 +88,7 @@ def jump_buttons(session: Session) -> None:
         if rows := examples(session.model, kind).tolist():
             session.ask(QueryChoice.of_row(session.workspace.graph, *random.choice(rows)), kind)
         else:
-            session.problems.append(f"This model has no example of the kind: {JUMPS[kind][0].lower()}.")
+            session.problems.append(f"This method has no example of the kind: {JUMPS[kind][0].lower()}.")
 
     for kind, (label, about) in JUMPS.items():
         st.button(label, help=f"Go to {about}.", on_click=jump, args=(kind,))
@@ -93,10 +96,11 @@ def jump_buttons(session: Session) -> None:
 
 def example_caption(kind: str | None, prediction: Prediction) -> str:
     """Examples are picked under the tuned weights, so the caption is checked against the ranking in view."""
+    kind = "fixed" if kind == WORKED else kind
     if kind not in JUMPS or prediction.answer is None:
         return ""
     answer = prediction.candidate(prediction.answer)
     holds = is_of_kind(kind, np.array([answer.base_rank]), np.array([answer.rank]))[0]
     if holds and is_ranked(prediction, prediction.answer):
         return f"A chosen example: {JUMPS[kind][1]}."
-    return "An example chosen under other weights, candidates or model."
+    return "An example chosen under another method, model, weights or candidates."

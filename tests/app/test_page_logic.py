@@ -118,7 +118,7 @@ def test_evaluate_offers_the_download_that_its_figures_need(open_app):
 def test_discover_offers_only_a_download_that_its_search_lacked(open_app):
     visitor = open_app("discover", discover="entity")
     assert "needs the encoder" in visitor.text and visitor.buttons.count("Download it") == 1
-    assert "Download it" not in visitor.set("selectbox", "Weights", "Weights: evidence alone").buttons
+    assert "Download it" not in visitor.set("segmented_control", "Method", "prototypes").buttons
 
 
 def test_the_breakdown_says_when_its_chart_leaves_groups_out(open_app, built, monkeypatch):
@@ -208,7 +208,7 @@ def test_the_lesson_shows_p_itself_and_the_paths_that_it_asks_about(open_app, de
     number = {step.title: str(index) for index, step in enumerate(STEPS, 1)}
     visitor = open_app("learn", step=number["Text"])
     formula = visitor.data("lesson.text")["formula"]
-    assert (formula["term"], formula["scale"]) == ("p", demo.model("complex-papers").reranker.base.temperature)
+    assert (formula["term"], formula["scale"]) == ("p", demo.model().reranker.base.temperature)
     link = visitor.slide("lesson.text", **{"lambda": 4}).link
     assert open_app("learn", **link).sliders("lesson.text") == {"lambda": 4}
     visitor.set("segmented_control", "Step", number["Graph evidence"])

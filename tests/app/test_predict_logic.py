@@ -118,9 +118,9 @@ def test_edited_weights_say_so_everywhere_and_stay_with_their_model(open_app, de
     assert visitor.set("selectbox", "Model", "complex").sliders()["mu"] == 0.1
     assert visitor.click("Reset").sliders() == tuned
     assert visitor.slide(mu=0.1).slide(mu=tuned["mu"]).weights_label == "Weights: tuned"
-    visitor.set("selectbox", "Weights", "Weights: base")
-    assert visitor.slide(beta=0.3).weights_label == "Edited from base"
-    assert visitor.click("Reset").weights_label == "Weights: base"
+    visitor.slide(beta=0.3).set("segmented_control", "Method", "prototypes")
+    assert visitor.weights_label == "Weights: tuned"
+    assert visitor.set("segmented_control", "Method", "everything").sliders()["beta"] == 0.3
 
 
 def test_all_tuned_resets_only_the_relation_in_view(open_app, demo):
@@ -138,10 +138,36 @@ def test_all_tuned_resets_only_the_relation_in_view(open_app, demo):
 def test_a_caption_is_shown_only_over_a_ranking_that_bears_it_out(open_app):
     visitor = open_app()
     assert "that reranking fixed" in visitor.text
-    visitor.set("selectbox", "Weights", "Weights: base")
+    visitor.set("segmented_control", "Method", "base")
     answer = visitor.data("board")["answer"]
     assert answer["before"] == answer["after"]
     assert "that reranking fixed" not in visitor.text
+
+
+def test_each_method_opens_with_an_answer_that_its_own_weights_fix(open_app, demo):
+    visitor = open_app()
+    for method, keys in (
+        ("prototypes", {"beta", "gamma"}),
+        ("text", {"lambda"}),
+        ("papers", {"beta", "gamma", "lambda"}),
+    ):
+        visitor.set("segmented_control", "Method", method)
+        answer = visitor.data("board")["answer"]
+        assert answer["before"] > answer["after"] == 1
+        assert keys <= {key for key, value in visitor.sliders().items() if value}
+        assert "mu" not in visitor.sliders()
+    assert open_app(**visitor.link).data("board")["answer"] == answer
+    asked = visitor.click("Broken").link["entity"]
+    assert visitor.set("segmented_control", "Method", "text").link["entity"] == asked
+
+
+def test_evaluate_follows_the_method_and_a_model_without_it_uses_all_its_signals(open_app, demo):
+    visitor = open_app("evaluate", tab="Signals", method="text")
+    shown = visitor.app.dataframe[0].value.set_index("variant")["mrr"]
+    assert list(shown.index) == ["base", "reranked"]
+    assert shown["reranked"] == pytest.approx((1 / demo.model().results("valid").ranks["text alone"]).mean(), abs=1e-3)
+    assert "method" not in visitor.set("selectbox", "Model", "distmult-paper").link
+    assert "has no method called" in open_app(method="magic").text
 
 
 def test_a_weight_tuned_to_zero_says_why_and_leads_to_where_it_counts(open_app, demo):

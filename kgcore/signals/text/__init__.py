@@ -77,7 +77,7 @@ class TextSignal(Signal):
     slow_to_fit = True
     slow_to_score = True
     reads_descriptions = True
-    weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15, 20)),)
+    weights = (Weight("lambda", "λ", "Descriptions agree", (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15, 20, 30)),)
 
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         super().__init__(base, settings, state, artifacts)

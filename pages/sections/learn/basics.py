@@ -8,7 +8,7 @@ from kgcore.display.text import query_title
 from kgcore.metrics.ranks import rank
 from kgcore.signals.scores import NO_ENTITIES
 from kgcore.storage.manifest import BASE, RERANKED
-from kgcore.storage.places import DEMO, PAPERS_ONLY
+from kgcore.storage.places import DEMO
 from kgcore.workspace.model import Model
 from pages.sections.evaluate.figures import baseline_ranks
 from pages.sections.learn.example import ROWS, Example, demo_model
@@ -41,7 +41,7 @@ def task() -> None:
 
 
 def embeddings() -> None:
-    names = [name for name in open_workspace(DEMO).manifest.models if name != PAPERS_ONLY]
+    names = open_workspace(DEMO).manifest.models
     titles = {name: demo_model(name).title for name in names}
     model = demo_model(choice(st.selectbox, "Score function", "function", titles, width=240))
     example = Example.opening(model)

@@ -8,11 +8,11 @@ import streamlit as st
 from kgcore.analysis.examples import examples
 from kgcore.display.board import Display, Formula
 from kgcore.errors import UserError
+from kgcore.rerank.methods import alone
 from kgcore.rerank.weights import Weights
 from kgcore.signals.explanation import Reason
 from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 from kgcore.storage.manifest import BASE, RERANKED
-from kgcore.storage.places import PAPERS_ONLY
 from kgcore.workspace.model import Model
 from pages.sections.learn.example import ROWS, Example, demo_model
 from pages.session.server import BY_MODEL
@@ -30,7 +30,7 @@ ROWS_ABOVE_PATHS = 5
 
 def _decided_by(model: Model, key: str, kind: str) -> Iterator[Example]:
     """Examples that this one weight fixes or breaks by itself. Last, in case there is none, the signal's clearest."""
-    rows = examples(model, kind, f"{SIGNAL_OF[key]} alone")[:TRIED_EXAMPLES].tolist()
+    rows = examples(model.method(alone(SIGNAL_OF[key])), kind)[:TRIED_EXAMPLES].tolist()
     for row in rows:
         example = Example(model, *row)
         if key in example.scored.signal_scores:
@@ -82,11 +82,13 @@ def _text_formula(model: Model) -> Formula:
 
 
 def prototypes() -> None:
-    _worked_example("prototypes", _example(demo_model(PAPERS_ONLY), "beta", "fixed"), Formula("beta", "similarity"))
+    _worked_example(
+        "prototypes", _example(demo_model().method("prototypes"), "beta", "fixed"), Formula("beta", "similarity")
+    )
 
 
 def text() -> None:
-    model = demo_model(PAPERS_ONLY)
+    model = demo_model().method("text")
     _worked_example("text", _example(model, "lambda", "fixed"), _text_formula(model))
 
 
@@ -97,7 +99,7 @@ def evidence() -> None:
 
 
 def hurting() -> None:
-    model = demo_model(PAPERS_ONLY)
+    model = demo_model().method("text")
     _worked_example("hurting", _example(model, "lambda", "broke"), _text_formula(model))
     ranks = demo_model().results("valid").ranks
     helped = (ranks[RERANKED] < ranks[BASE]).sum()

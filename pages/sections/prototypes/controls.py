@@ -96,7 +96,7 @@ def toolbar(session: Session) -> Subject:
         colouring = segments(
             "Colour by", "colour", {"role": "Role", "type": "Type"}, disabled=not has_types, width="stretch"
         )
-    if "prototypes" not in model.entry.signals:
+    if "prototypes" not in model.whole.entry.signals:
         say("This model does not rerank with prototypes. They are shown here all the same.", "quiet")
     by_type = has_types and colouring == "type"
     drawn = answering_map(model, method)
