@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from benchmarks import ranking, sliders, starting, training
+from benchmarks import bringing, ranking, sliders, starting, training
 from kgcore.workspace.workspace import Workspace
 
 BENCHMARKS = {
@@ -12,6 +12,8 @@ BENCHMARKS = {
     "evaluation": ranking.evaluation,
     "text": ranking.text,
     "tuning": ranking.tuning,
+    "bringing": bringing.bringing,
+    "reranking": bringing.reranking,
     "commands": starting.commands,
     "start": starting.start,
     "sliders": sliders.sliders,

@@ -19,6 +19,7 @@ from kgcore.storage.graphs import open_graph, save_graph
 from kgcore.storage.manifest import ChangeEntry, FinalEntry, Foresight, Manifest, Snapshot
 from kgcore.storage.places import DEMO_FOLDER, locate, spelled
 from kgcore.storage.store import Store, StoredArtifacts
+from kgcore.workspace.caveats import unchanging
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 
@@ -88,6 +89,9 @@ def preview(workspace: Workspace, change: Change, sync: bool = False, progress: 
         remarks.append(f"The graph has {counted(known, 'fact')} of the source already.")
     if not sync and (unknown := len(set(change.removed)) - len(difference.removed)):
         remarks.append(f"The graph does not have {counted(unknown, 'fact')} of those to remove.")
+    for name, entry in workspace.manifest.models.items():
+        if difference and not entry.seed_of and (parts := unchanging(entry)):
+            remarks.append(f"{name}: {parts}")
     return Preview(difference, tuple(remarks), _foresight(workspace.model(), difference, progress))
 
 

@@ -7,7 +7,7 @@ from kgcore.building.build import build
 from kgcore.building.request import Request
 from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import INSTALLED
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
 # Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
@@ -25,7 +25,7 @@ def rebuild(folder: Path) -> None:
             print(step.stage, file=sys.stderr, flush=True)
 
     for model in MODELS:
-        build(graph, folder, Request(model, signals=list(SIGNALS), settings=SETTINGS, compact=True), progress)
+        build(graph, folder, Request(model, signals=list(INSTALLED), settings=SETTINGS, compact=True), progress)
     # A weaker base, where prototypes have most to give.
     build(graph, folder, PAPER_DISTMULT, progress)
 

@@ -1,6 +1,7 @@
 """The round trip of a session through the page's address, so that a reload, a link or Back gives the same view."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import cast
 from urllib.parse import quote_plus
 
@@ -96,6 +97,10 @@ def _read_query(session: Session, link: Mapping[str, str]) -> None:
 
 
 def _read_weights(session: Session, link: Mapping[str, str]) -> None:
+    if session.workspace_name in workspaces():
+        # The weights of a workspace's own signals are known once it is open.
+        with suppress(UserError):
+            _ = session.workspace
     try:
         edits = Weights.read(link.get("weights", "{}"))
     except UserError as error:

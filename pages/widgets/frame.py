@@ -9,7 +9,7 @@ import streamlit as st
 
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
-from kgcore.signals.registry import SIGNALS
+from kgcore.signals.registry import INSTALLED
 from kgcore.signals.signal import Unavailable
 from pages.session import server
 from pages.session.link import arrive, write_link
@@ -107,6 +107,6 @@ def missing_signals(session: Session) -> None:
     entry = session.model.whole.entry
     for note in entry.notes:
         say(note, "quiet")
-    if absent := [kind.title.lower() for name, kind in SIGNALS.items() if name not in entry.signals]:
+    if absent := [kind.title.lower() for name, kind in INSTALLED.items() if name not in entry.signals]:
         how = "" if server.read_only() else " The Data page can add signals to a model."
         say(f"This model was built without: {', '.join(absent)}.{how}", "quiet")
