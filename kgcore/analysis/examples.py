@@ -22,8 +22,8 @@ def is_of_kind(kind: str, before: Ranks, after: Ranks) -> Mask:
     return kinds.get(kind, np.ones(len(before), bool))
 
 
-def examples(model: Model, kind: str) -> Ints:
-    """Rows of (entity, directed relation, answer). Those that a room can follow come first."""
+def examples(model: Model, kind: str, within: float = np.inf) -> Ints:
+    """Rows of (entity, directed relation, answer) whose base rank is `within`. Those that a room can follow lead."""
     graph = model.graph
     if not model.has_results("valid"):
         count = UNMEASURED_EXAMPLES if kind == "random" else 0
@@ -48,5 +48,5 @@ def examples(model: Model, kind: str) -> Ints:
     lengths = np.array([len(graph.entities.descriptions[entity]) for entity in rows[:, 0].tolist()])
     clarity -= (lengths - LINE_CHARACTERS).clip(0, 200) / 10
     order = np.argsort(-clarity, kind="stable")
-    fitting = is_of_kind(kind, before, after) & model.reranker.base.covers(rows)
+    fitting = is_of_kind(kind, before, after) & (before <= within) & model.reranker.base.covers(rows)
     return rows[order[fitting[order]]]

@@ -12,7 +12,7 @@ from kgcore.signals.registry import SIGNAL_OF, WEIGHTS
 
 # Not every score function has a vector for a query, so a term stands amid the entities that it scores highest.
 PLACED_AMONG = 5
-# The map's plane is the one that best separates the terms and this many leading candidates.
+# The map's plane is the one that best separates the terms, their favourites and this many leading candidates.
 FITTED = 20
 
 
@@ -33,7 +33,7 @@ def query_map(prediction: Prediction, entities: Ints) -> dict[str, Any] | None:
         return None
     favourites = [top(values, PLACED_AMONG) for values in (scored.base, *terms.values())]
     anchors = np.array([_vectors(prediction, own).mean(0) for own in favourites])
-    leading = np.union1d(prediction.order(FITTED), prediction.order(FITTED, before=True))
+    leading = np.unique(np.concatenate([prediction.order(FITTED), prediction.order(FITTED, before=True), *favourites]))
     fitted = np.vstack([anchors, _vectors(prediction, leading)])
     _, _, axes = np.linalg.svd(fitted - fitted.mean(0), full_matrices=False)
     plane = axes[[0, min(1, len(axes) - 1)]].T

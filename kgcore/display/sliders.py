@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from kgcore.display import colours
+from kgcore.rerank.methods import alone
 from kgcore.rerank.prediction import Prediction
-from kgcore.rerank.weights import Weights
+from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.registry import SIGNAL_OF, SIGNALS, WEIGHTS
 from kgcore.signals.signal import Weight
 from kgcore.workspace.model import Model
@@ -14,10 +15,10 @@ from kgcore.workspace.model import Model
 
 @dataclass(frozen=True)
 class ZeroReason:
-    """Why tuning left a signal at zero, and the model's variant in which it does count, if any."""
+    """Why tuning left a signal at zero, and the method in which it does count, if any."""
 
     text: str = ""
-    variant: str | None = None
+    method: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class SliderPanel:
             if sliders := [self._slider(weight) for weight in kind.weights if weight.key in self.keys]:
                 zero = self.zero_reasons.get(name, ZeroReason())
                 about = {"title": kind.title, "help": kind.summary, "colour": colours.of_signal(name)}
-                groups.append(about | {"sliders": sliders, "whyZero": zero.text, "variant": zero.variant})
+                groups.append(about | {"sliders": sliders, "whyZero": zero.text, "method": zero.method})
         return groups
 
 
@@ -93,7 +94,6 @@ def why_zero(model: Model, signal: str, keys: Collection[str], relation: str | N
         return ZeroReason()
     if not model.has_results("valid"):
         return ZeroReason("Left at 0: nothing is held out to tune on.")
-    for label, weights in model.entry.variants.items():
-        if label.startswith(f"{signal} alone") and counts(weights):
-            return ZeroReason("Tuned to 0: it adds nothing to the other signals.", label)
+    if counts(model.entry.variants.get(f"{signal} alone", ZERO)):
+        return ZeroReason("Tuned to 0: it adds nothing to the other signals.", alone(signal))
     return ZeroReason(f"Tuned to 0: validation showed no gain{' here' if relation else ''}.")

@@ -70,7 +70,7 @@ def _details(prediction: Prediction, entity: int) -> dict[str, Any]:
 
 
 def _sliders(config: RankingConfig, prediction: Prediction) -> SliderPanel:
-    """With no offer of another variant's weights, which only the app can fetch."""
+    """With no offer of another method, which only the app can fetch."""
     graph = prediction.base.graph
     relation = graph.relations.ids[graph.undirected(prediction.scored.query.relation)]
     panel = SliderPanel.of_model(config.model, config.weights, relation, idle=idle_sliders(prediction))

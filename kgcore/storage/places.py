@@ -11,7 +11,6 @@ INSTALLED = (_PACKAGE / "_app").is_dir()
 APP_FOLDER = _PACKAGE / "_app" if INSTALLED else _PACKAGE.parent
 DEMO_FOLDER = APP_FOLDER / "artifacts" / "demo"
 DEMO = "demo"
-PAPERS_ONLY = "complex-papers"
 
 
 def home() -> Path:

@@ -14,7 +14,7 @@ from pages.session.state import Session
 class Sliders(SliderPanel):
     move: Callable[[dict[str, float]], None]
     reset: Callable[[], None]
-    use_variant: Callable[[str], None] = lambda variant: None
+    use_method: Callable[[str], None] = lambda method: None
 
     @classmethod
     def of_session(
@@ -32,7 +32,7 @@ class Sliders(SliderPanel):
             notes=notes or {},
             move=lambda values: session.move(values, relation),
             reset=lambda: session.move_to_tuned(relation),
-            use_variant=session.use,
+            use_method=session.switch_method,
         )
 
     def data(self, component: str) -> dict[str, Any]:
@@ -46,4 +46,4 @@ class Sliders(SliderPanel):
                 self.reset()
             self.move(event["values"])
 
-        return {"moved": moved, "variant": lambda variant: self.use_variant(str(variant))}
+        return {"moved": moved, "method": lambda method: self.use_method(str(method))}

@@ -11,6 +11,7 @@ import kgcore
 from kgcore.analysis import asking
 from kgcore.analysis.examples import examples
 from kgcore.display import board
+from kgcore.display.query_map import query_map
 from kgcore.rerank.weights import ZERO, Weights
 from kgcore.signals.registry import WEIGHTS
 from kgcore.signals.signal import Unavailable
@@ -175,20 +176,21 @@ def test_a_weight_tuned_to_zero_says_why_and_leads_to_where_it_counts(open_app, 
     groups = visitor.data("board")["groups"]
     for group in groups:
         assert bool(group["whyZero"]) == all(each["tuned"] == 0 for each in group["sliders"] if not each["idle"])
-    (group,) = (group for group in groups if group["variant"])
-    values = visitor.send("board", "variant", group["variant"]).sliders()
+    (group,) = (group for group in groups if group["method"])
+    values = visitor.send("board", "method", group["method"]).sliders()
     assert any(values[each["key"]] for each in group["sliders"] if not each["idle"])
 
 
 @pytest.mark.parametrize("name", ["complex", "transe", "typedm"])
-def test_the_query_map_puts_each_term_among_the_candidates_that_it_favours(open_app, name):
-    data = open_app(model=name).data("board")
-    anchors = {anchor["key"]: anchor["point"] for anchor in data["map"]["anchors"]}
-    assert list(anchors) == [None, "beta", "gamma"]
-    terms = {None: data["base"]} | {column["key"]: column["values"] for column in data["signalScores"]}
-    for key, anchor in anchors.items():
-        distances = np.linalg.norm(np.array(data["map"]["points"]) - anchor, axis=1)
-        assert distances[np.argsort(-unpack(terms[key]))[:5]].mean() < distances.mean()
+def test_the_query_map_puts_each_term_amid_the_entities_that_it_favours(open_app, demo, name):
+    assert [anchor["key"] for anchor in open_app(model=name).data("board")["map"]["anchors"]] == [None, "beta", "gamma"]
+    model = demo.model(name).method("prototypes")
+    scored = model.score_query(*demo.graph.valid[0, :2].tolist())
+    drawn = query_map(model.predict(scored, model.tuned), np.arange(len(scored.base)))
+    terms = [scored.base, *(column.values for column in scored.signal_scores.values())]
+    for anchor, values in zip(drawn["anchors"], terms, strict=True):
+        favourites = np.array(drawn["points"])[np.argsort(-values)[:5]]
+        assert favourites.mean(0) == pytest.approx(anchor["point"], abs=0.002)
 
 
 def test_only_ranked_candidates_are_compared(open_app, built, model):

@@ -47,11 +47,11 @@ export class Sliders {
     this.parts[focused]?.input.focus();
   }
 
-  group({ title, help, colour, sliders, whyZero, variant }) {
+  group({ title, help, colour, sliders, whyZero, method }) {
     const heading = make("div", { class: "title", title: help }, title);
     const note = div("quiet note", whyZero);
-    if (variant) {
-      const tryAlone = linkButton("Try it alone", () => this.send("variant", variant));
+    if (method) {
+      const tryAlone = linkButton("Try it alone", () => this.send("method", method));
       note.append(" ", tryAlone);
     }
     const rows = sliders.map((slider) => this.row(slider));

@@ -28,9 +28,9 @@ PATHS = 2
 ROWS_ABOVE_PATHS = 5
 
 
-def _decided_by(model: Model, key: str, kind: str) -> Iterator[Example]:
+def _decided_by(model: Model, key: str, kind: str, within: int = ROWS) -> Iterator[Example]:
     """Examples that this one weight fixes or breaks by itself. Last, in case there is none, the signal's clearest."""
-    rows = examples(model.method(alone(SIGNAL_OF[key])), kind)[:TRIED_EXAMPLES].tolist()
+    rows = examples(model.method(alone(SIGNAL_OF[key])), kind, within)[:TRIED_EXAMPLES].tolist()
     for row in rows:
         example = Example(model, *row)
         if key in example.scored.signal_scores:
@@ -48,10 +48,10 @@ def _example(model: Model, key: str, kind: str) -> Example:
 @st.cache_resource(hash_funcs=BY_MODEL, show_spinner="Looking for paths…")
 def _example_with_paths(model: Model) -> tuple[Example, list[Reason]]:
     """The first whose answer starts on the board, and is reached by a path of two links."""
-    for example in _decided_by(model, "mu", "fixed"):
+    for example in _decided_by(model, "mu", "fixed", ROWS_ABOVE_PATHS):
         reasons = model.reranker.explain(example.scored, example.answer, ["evidence"])["evidence"].reasons
         paths = [reason for reason in reasons if reason.kind == "path"]
-        if example.base_answer().rank <= ROWS_ABOVE_PATHS and any(len(path.edges) == 2 for path in paths):
+        if any(len(path.edges) == 2 for path in paths):
             break
     return example, sorted(paths, key=lambda path: len(path.edges))[:PATHS]
 
