@@ -21,7 +21,10 @@ SMALL = TrainingConfig(dimensions=16, epochs=4, batch=128, negatives=64, n3=0.02
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_learns_under_every_recipe(graph, name, recipe):
-    short = {"dimensions": 16, "epochs": 4, "batch": 256} | ({"learning_rate": 0.05} if recipe == "paper" else {})
+    short = {"dimensions": 16, "epochs": 4, "batch": 256}
+    if recipe == "paper":
+        # DistMult's rate falls to zero, and its relations must have grown by then.
+        short |= {"learning_rate": 0.05, "epochs": 20 if name == "distmult" else 4}
     settings = recipes.training(graph, MODELS[name], recipe).model_copy(update=short)
     model, _ = train(graph, MODELS[name], settings)
     ranks = filtered_ranks(model.scores, graph.directed(graph.train[:200]), FilterIndex.up_to(graph, "train"))
