@@ -103,7 +103,7 @@ def build(
     request: Request,
     progress: Progress = silent,
     brought: Brought = None,
-    announce: Callable[[Plan], None] = lambda plan: None,
+    announce: Callable[[Plan, str], None] = lambda plan, device: None,
     supplied: Supplied | None = None,
 ) -> str:
     """Add a model, or what a model lacks, to the workspace at `out`, and return the model's name.
@@ -111,32 +111,32 @@ def build(
     `brought` stands in for training, and `supplied` has the user's own signals among those of the request. Run again
     after a stop, a build carries on where it was.
     """
-    from kgcore.training.hardware import pick_device
-
     store = Store(user_path(out))
-    device = pick_device(request.device)
+    if request.device != "auto":
+        _device(request.device)  # One that is not there is reported before any work.
     if store.folder.resolve() == DEMO_FOLDER and not request.compact:
         raise UserError("The shipped demo is read-only. Give --out another folder.")
     training = [key for key in request.settings if "." not in key and key != "tuner"]
     if isinstance(brought, Embeddings) and training:
         raise UserError(f"--set {training[0]} has no effect on a model that was trained elsewhere.")
-    supplied = dict(supplied or {})
+    supplied = supplied or {}
     if request.scores is not None:
         brought = ScoreSource(request.scores).read(graph, request.scores_name, progress)
     if request.as_signal is not None:
         if not isinstance(brought, Scores):
             raise UserError("--as-signal needs --scores, the model's scores that are to be the signal.")
-        supplied[request.as_signal] = brought
+        supplied = {**supplied, request.as_signal: brought}
         brought = None
     if request.signals:
-        supplied = dict(by_name(request, _holding(store, graph), supplied, progress))
+        supplied = by_name(request, _holding(store, graph), supplied, progress)
     request = with_supplied(request, graph, supplied)
     if not store.manifest_path.exists():
         _plan(graph, request, {}, brought)  # A wrong option is reported before any folder is made.
     with store.writing():
         begun = start(store, graph, request, brought)
         name = begun.plan.name
-        announce(begun.plan)
+        device = "cpu" if begun.plan.only_ranks else _device(request.device)
+        announce(begun.plan, device)
         builder = ModelBuilder(
             store, begun.manifest, graph, begun.plan, device=device, progress=progress, supplied=supplied
         )
@@ -147,6 +147,12 @@ def build(
             its_builder.artifacts.clear_work()
         store.sweep()
     return name
+
+
+def _device(name: str) -> str:
+    from kgcore.training.hardware import pick_device
+
+    return pick_device(name)
 
 
 def _plan(
@@ -229,8 +235,6 @@ def retrain(workspace: str | Path, device: str = "auto", progress: Progress = si
 
     A split by pairs is first drawn anew. Nothing is published until all are complete.
     """
-    from kgcore.training.hardware import pick_device
-
     store = Store(locate(workspace))
     old = store.manifest()
     if store.folder.resolve() == DEMO_FOLDER:
@@ -246,7 +250,7 @@ def retrain(workspace: str | Path, device: str = "auto", progress: Progress = si
         changes = [change.model_copy(update={"before": None}) for change in old.changes]
         manifest = Manifest(graph=save_graph(store, graph), changes=changes)
         builders = []
-        device = pick_device(device)
+        device = _device(device)
         firsts = {name: functions_of(opened.model(name)) for name, entry in old.models.items() if not entry.seed_of}
         for name, supplied in firsts.items():
             todo = plan(graph, Request(name=name, overwrite=True), old.models, earlier_graph=earlier_graph, anew=True)

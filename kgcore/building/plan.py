@@ -56,6 +56,11 @@ class Plan:
     lender: str | None = None
     """The model whose vectors a base of brought scores borrows. Without one, the `trials` train some."""
 
+    @property
+    def only_ranks(self) -> bool:
+        """Whether it does no more than rank brought scores, which needs neither a device nor torch."""
+        return self.lender is not None and not self.signals
+
 
 @dataclass(frozen=True, eq=False)
 class _Earlier:

@@ -1,5 +1,7 @@
 """Commands that read a source: inspect, build and reproduce."""
 
+import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -102,8 +104,6 @@ def build(
     from kgcore.building import imported
     from kgcore.building.request import Request
     from kgcore.cli.terminal import progress_bar, tell
-    from kgcore.training.hardware import pick_device
-    from kgcore.training.workers import process_group
 
     request = Request.checked(
         model=model,
@@ -127,7 +127,7 @@ def build(
         raise UserError("--vectors needs --model, the score function that they were trained with.")
     if vectors is not None and scores is not None:
         raise UserError("Give either --vectors or --scores.")
-    with process_group(pick_device(device)) as leads:
+    with _process_group(device) as leads:
         if not leads:
             return
         with progress_bar() as progress:
@@ -141,16 +141,28 @@ def build(
             notes = [note for note in graph.notes if not any(warning.startswith(note) for warning in warnings)]
             for line in (*(f"Warning: {warning}" for warning in warnings), *notes):
                 tell(line)
-            announce = partial(_tell_estimate, graph, pick_device(device), brought is None)
+            announce = partial(_tell_estimate, graph, brought is None)
             built = building.build(graph, out, request, progress, brought, announce)
     _show_result(out, built)
 
 
-def _tell_estimate(graph: "Graph", device: str, trains: bool, plan: "Plan") -> None:
+def _process_group(device: str) -> AbstractContextManager[bool]:
+    """Outside torchrun there is none, and torch need not load yet."""
+    if "WORLD_SIZE" not in os.environ:
+        return nullcontext(True)
+    from kgcore.training.hardware import pick_device
+    from kgcore.training.workers import process_group
+
+    return process_group(pick_device(device))
+
+
+def _tell_estimate(graph: "Graph", trains: bool, plan: "Plan", device: str) -> None:
     from kgcore.building import estimate
     from kgcore.cli.terminal import tell
     from kgcore.training.pace import flops
 
+    if plan.only_ranks:
+        return
     flops(device)
     stages = estimate.seconds(graph, plan if trains else replace(plan, trials=[]), device)
     tell(f"This will take {estimate.in_words(sum(stages.values()))}.")

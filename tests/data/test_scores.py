@@ -57,7 +57,7 @@ def test_typed_tables(tmp_path):
         ("", "holds no scores"),
         (HEADER + ROWS + "\ne0,r0,e9,tail,1\n", 'line 6: No entity is named "e9"'),
         (HEADER + "e0,r7,e1,tail,1\n", "line 2: No relation"),
-        (HEADER + "e0,r0,,tail,1\n", "line 2: The tail is empty"),
+        (HEADER + "e0,r0,,tail,1\n", 'line 2: "tail" is empty'),
         (HEADER + "e0,r0,e1,both,1\n", 'line 2: "asked" is "both"'),
         (HEADER + ROWS + "e0,r0,e1,tail,nan\n", "line 5: the score is missing"),
         (HEADER + "e0,r0,e1,tail,1e99\n", "line 2: the score is missing, infinite"),

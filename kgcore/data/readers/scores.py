@@ -2,7 +2,9 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kgcore.data import limits
-from kgcore.data.graph import Graph, Ints, Labels
+from kgcore.data.graph import Graph, Ints, Labels, Mask
 from kgcore.data.lookup import resolve
 from kgcore.data.options import TRIPLE_FIELDS, TableOptions
 from kgcore.data.readers import tables
@@ -19,10 +21,10 @@ from kgcore.data.readers.decoding import WrongEncoding
 from kgcore.data.readers.delimited import SEPARATORS
 from kgcore.data.readers.files import File
 from kgcore.data.readers.formats import reader_of
-from kgcore.data.readers.grid import Grid, as_id
+from kgcore.data.readers.grid import Grid, as_id, tidy
 from kgcore.data.readers.headers import links_body
 from kgcore.data.readers.layouts import column_key
-from kgcore.data.readers.typed import parquet_table, read_frame
+from kgcore.data.readers.typed import CodedColumn, coded_column, parquet_table, read_frame
 from kgcore.data.score_lists import ScoreLists, query_keys
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
@@ -37,10 +39,35 @@ ROUNDING = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class _Table:
-    grid: Grid
-    columns: dict[str, int]
-    """Of the grid, for all but the score."""
+    name: str
+    columns: dict[str, CodedColumn]
+    """All but the score. The last word of each is the empty text, so that −1 stands for it."""
     scores: np.ndarray
+    lines: Ints
+    unit: str
+
+    def where(self, rows: Mask) -> str:
+        """Of the first of these."""
+        return f"{self.name}, {self.unit} {self.lines[rows.argmax()]}"
+
+    def take(self, rows: Mask) -> "_Table":
+        columns = {field: (codes[rows], words) for field, (codes, words) in self.columns.items()}
+        return replace(self, columns=columns, scores=self.scores[rows], lines=self.lines[rows])
+
+    def translated(self, field: str, meaning: Callable[[str], int]) -> Ints:
+        """A column with each word's `meaning` in its place. A word without one is refused with its line."""
+        codes, words = self.columns[field]
+        used = np.zeros(len(words), bool)
+        used[codes] = True
+        meanings = np.zeros(len(words), np.int64)
+        for code in np.flatnonzero(used).tolist():
+            try:
+                if not (word := as_id(tidy(words[code]))):
+                    raise UserError(f'"{field}" is empty. Each row names a whole triple, and the end that was asked.')
+                meanings[code] = meaning(word)
+            except UserError as error:
+                raise UserError(f"{self.where(codes % len(words) == code)}: {error}") from None
+        return meanings[codes]
 
 
 def read_scores(source: str | Path | pd.DataFrame, graph: Graph) -> ScoreLists:
@@ -103,24 +130,31 @@ def _from_frame(name: str, frame: pd.DataFrame) -> _Table:
     scores = frame.iloc[:, columns.pop("score")]
     if not pd.api.types.is_numeric_dtype(scores):
         return _from_grid(read_frame(name, frame, []))
-    grid = read_frame(name, frame.iloc[:, list(columns.values())], [])
-    positions = {field: position for position, field in enumerate(columns)}
-    return _Table(grid, positions, scores.to_numpy(np.float64, na_value=np.nan)[grid.lines - 1])
+    coded = {field: coded_column(frame.iloc[:, column]) for field, column in columns.items()}
+    return _Table(
+        name=name,
+        columns={field: (codes, [*words, ""]) for field, (codes, words) in coded.items()},
+        scores=scores.to_numpy(np.float64, na_value=np.nan),
+        lines=np.arange(1, len(frame) + 1),
+        unit="row",
+    )
 
 
 def _from_grid(grid: Grid) -> _Table:
     grid = links_body(grid, True, ("asked", "score"), skip_comments=False, notes=[])
     grid = grid.take(~(grid.commented & (grid.filled == 1)))
-    _refuse_empty(grid)
+    if not len(grid):
+        raise _empty(grid.name)
     columns = _columns(grid.name, list(grid.header))
     tables.check_width(grid, range(len(grid.header)))
     scores = _numbers(grid, columns.pop("score"))
-    return _Table(grid, columns, scores)
+    words = [*grid.words, ""]
+    coded = {field: (grid.values(column), words) for field, column in columns.items()}
+    return _Table(grid.name, coded, scores, grid.lines, grid.unit)
 
 
-def _refuse_empty(grid: Grid) -> None:
-    if not len(grid):
-        raise UserError(f"{grid.name} holds no scores. Give rows of {', '.join(COLUMNS)}.")
+def _empty(name: str) -> UserError:
+    return UserError(f"{name} holds no scores. Give rows of {', '.join(COLUMNS)}.")
 
 
 def _numbers(grid: Grid, column: int) -> np.ndarray:
@@ -147,19 +181,19 @@ def _number(text: str) -> float:
 
 
 def _lists(table: _Table, graph: Graph) -> ScoreLists:
-    _refuse_empty(table.grid)
-    if (wrong := ~(abs(table.scores) <= np.finfo(np.float32).max) & (table.scores != -np.inf)).any():
+    if (masked := table.scores == -np.inf).any():
+        table = table.take(~masked)
+    if not len(table.scores):
+        raise _empty(table.name)
+    if (wrong := ~(abs(table.scores) <= np.finfo(np.float32).max)).any():
         raise UserError(
-            f"{table.grid.where(int(wrong.argmax()))}: the score is missing, infinite or no plain number "
+            f"{table.where(wrong)}: the score is missing, infinite or no plain number "
             f"({counted(int(wrong.sum()), 'row')} in all). Give one such as -3.25, or leave the row out."
         )
-    if (masked := table.scores == -np.inf).any():
-        table = replace(table, grid=table.grid.take(~masked), scores=table.scores[~masked])
-        _refuse_empty(table.grid)
-    asks_head = _asks_head(table)
-    heads = _positions(table, "head", graph.entities)
-    tails = _positions(table, "tail", graph.entities)
-    relations = _positions(table, "relation", graph.relations)
+    asks_head = table.translated("asked", _asks_head).astype(bool)
+    heads = table.translated("head", partial(_position, graph.entities, "entity"))
+    tails = table.translated("tail", partial(_position, graph.entities, "entity"))
+    relations = table.translated("relation", partial(_position, graph.relations, "relation"))
     directed = np.where(asks_head, graph.inverse(relations), relations)
     keys = query_keys(graph, np.column_stack([np.where(asks_head, tails, heads), directed]))
     candidates = np.where(asks_head, heads, tails)
@@ -167,35 +201,16 @@ def _lists(table: _Table, graph: Graph) -> ScoreLists:
     return ScoreLists.of(keys[distinct], candidates[distinct], table.scores[distinct])
 
 
-def _asks_head(table: _Table) -> np.ndarray:
-    grid = table.grid
-    cells = grid.values(table.columns["asked"])
-    sides = np.full(len(grid.words), "", "U4")
-    for code in np.flatnonzero(np.bincount(cells)).tolist():
-        if grid.words[code].lower() not in ("head", "tail"):
-            raise UserError(
-                f'{grid.where(int((cells == code).argmax()))}: "asked" is "{grid.words[code]}". Write head or tail: '
-                "the end of the row that is the candidate."
-            )
-        sides[code] = grid.words[code].lower()
-    return (sides == "head")[cells]
+def _asks_head(word: str) -> bool:
+    if word.lower() not in ("head", "tail"):
+        raise UserError(f'"asked" is "{word}". Write head or tail: the end of the row that is the candidate.')
+    return word.lower() == "head"
 
 
-def _positions(table: _Table, field: str, labels: Labels) -> Ints:
-    grid = table.grid
-    cells = grid.values(table.columns[field])
-    noun = "relation" if field == "relation" else "entity"
-    positions = np.zeros(len(grid.words), np.int64)
-    for code in np.flatnonzero(np.bincount(cells)).tolist():
-        word = as_id(grid.words[code])
-        # Our CSV exports put an apostrophe before an id that a spreadsheet would run.
-        word = word[1:] if word.startswith("'") and word not in labels.position else word
-        try:
-            positions[code] = resolve(labels, word, noun)
-        except UserError as error:
-            cause = str(error) if word else f"The {field} is empty. Each row names a whole triple."
-            raise UserError(f"{grid.where(int((cells == code).argmax()))}: {cause}") from None
-    return positions[cells]
+def _position(labels: Labels, noun: str, word: str) -> int:
+    """Our CSV exports put an apostrophe before an id that a spreadsheet would run, and it may have stayed."""
+    is_guarded = word.startswith("'") and word not in labels.position and word[1:] in labels.position
+    return resolve(labels, word[1:] if is_guarded else word, noun)
 
 
 def _distinct_rows(table: _Table, triples: Ints) -> Ints | slice:
@@ -207,7 +222,7 @@ def _distinct_rows(table: _Table, triples: Ints) -> Ints | slice:
         row = int(other.argmax())
         earlier = first[group[row]]
         raise UserError(
-            f"{table.grid.where(row)} scores {table.scores[row]:g} what {table.grid.unit} {table.grid.lines[earlier]} "
+            f"{table.where(other)} scores {table.scores[row]:g} what {table.unit} {table.lines[earlier]} "
             f"scores {table.scores[earlier]:g}. Give each query one list, with the model's own scores and no filter."
         )
     return first

@@ -55,12 +55,14 @@ def _as_parquet(file: File) -> Iterator[None]:
 
 
 def read_frame(name: str, frame: "pd.DataFrame", notes: list[str]) -> Grid:
-    columns = []
-    for _, column in frame.items():
-        # Among mixed objects, 1 and True would count as one value, and lists cannot be counted at all.
-        codes, values = (column.map(text_of, na_action="ignore") if column.dtype == object else column).factorize()
-        columns.append((codes.astype(np.int32), [text_of(value) for value in values.tolist()]))
+    columns = [coded_column(column) for _, column in frame.items()]
     return _from_columns(name, [str(label) for label in frame.columns], columns, notes)
+
+
+def coded_column(column: "pd.Series") -> CodedColumn:
+    # Among mixed objects, 1 and True would count as one value, and lists cannot be counted at all.
+    codes, values = (column.map(text_of, na_action="ignore") if column.dtype == object else column).factorize()
+    return codes.astype(np.int32), [text_of(value) for value in values.tolist()]
 
 
 def _coded(column: Any) -> CodedColumn:
