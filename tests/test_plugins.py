@@ -13,7 +13,9 @@ from kgcore.plugins import plugins
 from kgcore.storage.store import Store
 
 ROOT = Path(__file__).parents[1]
-ENTRY_POINTS = "[kgcore.signals]\nfame = outside:Fame\n[kgcore.models]\ndoubled = outside:Doubled\n"
+ENTRY_POINTS = (
+    "[kgcore.signals]\nfame = outside:Fame\nevenness = outside:evenness\n[kgcore.models]\ndoubled = outside:Doubled\n"
+)
 # One process, since plug-ins load with the engine: three commands, then the Predict page with a candidate open.
 SCRIPT = """
 import contextlib, os, sys, pytest
@@ -23,9 +25,9 @@ from kgcore.cli import main
 source, out, head, relation, tail, position = sys.argv[1:]
 small = ["--set=epochs=1", "--set=dimensions=4", "--set=n3=0", "--map=pca", "--sample=20"]
 for arguments in (
-    ["build", source, "--out", out, "--model=doubled", "--signals=fame,prototypes", *small],
+    ["build", source, "--out", out, "--model=doubled", "--signals=fame,evenness,prototypes", *small],
     ["explain", out, "--head", head, "--relation", relation, "--tail", tail],
-    ["presets", out, "--save=famous", "--weight=phi=1", "--weight=beta=0.5"],
+    ["presets", out, "--save=famous", "--weight=phi=1", "--weight=beta=0.5", "--weight=evenness=1"],
 ):
     sys.argv = ["kgcore", *arguments]
     with contextlib.suppress(SystemExit):
@@ -57,6 +59,8 @@ def test_a_signal_and_a_model_from_another_package(built, graph, tmp_path):
     commands, _, page = ran.stdout.partition("On the page:")
     for shown in (commands, page):
         assert "Doubled DistMult" in shown and f"{graph.degrees[tail]} facts name it." in shown
+        assert "Likes even positions. Its value is" in shown
+    assert "evenness alone" in commands and "'key': 'evenness'" in page
     assert "fame alone" in commands and "Named by many facts" in page
 
     # Here the signal is not installed. The workspace opens without it, and says so.
@@ -66,7 +70,7 @@ def test_a_signal_and_a_model_from_another_package(built, graph, tmp_path):
     path.write_text(json.dumps(content))
     with pytest.warns(Notice, match="'fame' is not installed"):
         found = kgcore.open(folder).predict(head=names[0], relation=names[1], preset="famous")
-    assert "fame" not in found and found["prototypes"].any()
+    assert "fame" not in found and found["prototypes"].any() and found["evenness"].any()
 
 
 def test_a_plug_in_that_fails_to_load_is_left_out(tmp_path, monkeypatch):

@@ -5,13 +5,12 @@ Whatever the request leaves open stays as the model has it, even where the model
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
+from kgcore.building.overrides import TRAINING, TUNER, by_part, departures, overridden
 from kgcore.building.request import Request
 from kgcore.data.graph import Graph
-from kgcore.errors import UserError, first_problem
+from kgcore.errors import UserError
 from kgcore.models.registry import score_function
 from kgcore.rerank.tuning import Tuner
 from kgcore.signals.registry import INSTALLED, SIGNALS, declare
@@ -21,10 +20,7 @@ from kgcore.training import recipes
 from kgcore.training.recipes import Recipe
 from kgcore.training.settings import TrainingConfig
 
-Config = TypeVar("Config", bound=BaseModel)
 DEFAULT_MODEL = "complex"
-TRAINING = ""
-TUNER = "tuner"
 
 
 @dataclass(frozen=True)
@@ -86,13 +82,13 @@ class _Earlier:
         if self.entry.training is None:
             return {}
         standard = recipes.training(self.graph, score_function(self.entry.function), self.recipe)
-        chosen = _departures(self.entry.training.model_dump(), standard)
+        chosen = departures(self.entry.training.model_dump(), standard)
         picked = self.entry.training.n3 in [standard.n3 * factor for factor in recipes.PENALTY_FACTORS]
         chosen.pop("n3", None)
         return chosen if picked and not same_search else chosen | {"n3": self.entry.training.n3}
 
     def signal_choices(self, name: str) -> dict[str, Any]:
-        return _departures(self.signals().get(name, {}), SIGNALS[name].recipe(self.graph, self.recipe))
+        return departures(self.signals().get(name, {}), SIGNALS[name].recipe(self.graph, self.recipe))
 
 
 def model_name(request: Request, models: Mapping[str, ModelEntry]) -> str:
@@ -121,7 +117,7 @@ def plan(
     recipe = request.recipe or (earlier.recipe if earlier else "fast")
     seed = _given_or(request.seed, old.seed if old else 0)
     _declare_signals(request, models.keys() - {name})
-    overrides = _by_part(request.settings)
+    overrides = by_part(request.settings)
 
     same_search = earlier is not None and (earlier.graph, earlier.entry.function, earlier.recipe) == (
         graph,
@@ -129,7 +125,7 @@ def plan(
         recipe,
     )
     chosen = (earlier.training_choices(same_search) if earlier else {}) | overrides[TRAINING]
-    training = _overridden(recipes.training(graph, score_function(function), recipe), chosen, "")
+    training = overridden(recipes.training(graph, score_function(function), recipe), chosen, "")
     retrain = anew or old is None or not same_search or _changes_base(request, old, training, overrides[TRAINING])
 
     settings = _signal_settings(graph, request, earlier, recipe=recipe, function=function, overrides=overrides)
@@ -230,7 +226,7 @@ def _signal_settings(
     for name, kind in SIGNALS.items():
         if name in names:
             chosen = (earlier.signal_choices(name) if earlier else {}) | overrides[name]
-            settings[name] = _overridden(kind.recipe(graph, recipe), chosen, f"{name}.")
+            settings[name] = overridden(kind.recipe(graph, recipe), chosen, f"{name}.")
     return settings
 
 
@@ -287,27 +283,3 @@ def default_signals(recipe: Recipe, function: str) -> list[str]:
 
 def _given_or(given: Any, otherwise: Any) -> Any:
     return otherwise if given is None else given
-
-
-def _departures(saved: dict[str, Any], standard: BaseModel) -> dict[str, Any]:
-    usual = standard.model_dump(mode="json")
-    return {key: value for key, value in saved.items() if value != usual.get(key)}
-
-
-def _by_part(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    parts: dict[str, dict[str, Any]] = {part: {} for part in (TRAINING, TUNER, *SIGNALS)}
-    for key, value in settings.items():
-        part, _, name = (TUNER, "", "") if key == TUNER else key.rpartition(".")
-        if part not in parts or (part == TUNER and name):
-            raise UserError(f"--set {key}: a setting is training's, or starts with one of: {', '.join(INSTALLED)}.")
-        parts[part][name] = value
-    return parts
-
-
-def _overridden(settings: Config, overrides: dict[str, Any], prefix: str) -> Config:
-    try:
-        return settings.model_validate(settings.model_dump() | overrides)
-    except ValidationError as error:
-        problem = first_problem(error)
-    unknown = f"there is no such setting. Choose from: {', '.join(type(settings).model_fields)}"
-    raise UserError(f"--set {prefix}{problem.where}: {unknown if problem.unknown else problem.what}.")

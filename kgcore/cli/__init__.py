@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from kgcore.cli import app, build, change, notes, query, report
+from kgcore.cli import app, build, change, explain, notes, query, report
 from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
 
@@ -21,7 +21,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(build.inspect, build.build, query.predict, query.evaluate, app.app),
     *(report.compare, report.report),
     *(change.add, change.remove, change.undo, change.changes),
-    *(query.explain, query.discover, notes.review, notes.presets, query.export, build.retrain, build.reproduce),
+    *(explain.explain, query.discover, notes.review, notes.presets, query.export, build.retrain, build.reproduce),
 )
 for command in COMMANDS:
     program.command(cls=StrictCommand)(command)

@@ -1,6 +1,5 @@
 """Commands that ask a workspace."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +24,6 @@ With = Annotated[
     Option("--with", metavar="FILE", help="Facts, or a table called entities, to assume for this question."),
 ]
 Without = Annotated[list[str] | None, Option("--without", metavar="FILE", help="Facts to ignore for this question.")]
-Part = Annotated[str, Option(help="An id or a name.")]
 
 
 def open_ranking(
@@ -214,54 +212,6 @@ def evaluate(
     else:
         show_metrics(opened.graph, results)
         show_seeds(config, split)
-
-
-def explain(
-    workspace: o.Where,
-    head: Part,
-    relation: Part,
-    tail: Part,
-    asked: Annotated[str, Option(help="Which end is predicted: tail or head.")] = "tail",
-    rests_on: Annotated[
-        bool, Option("--rests-on", help="Find a few facts without which it loses first place.")
-    ] = False,
-    assuming: With = None,
-    without: Without = None,
-    model: o.Model = None,
-    method: o.Method = None,
-    preset: o.Preset = None,
-    weight: o.Weight = None,
-    json: o.Json = False,
-) -> None:
-    """The parts of one triple's score, and the signals' reasons for it."""
-    from kgcore.analysis import answers, asking
-    from kgcore.cli.terminal import show, show_json, show_table
-
-    _, config = open_ranking(
-        workspace, model=model, method=method, preset=preset, weight=weight, assuming=assuming, without=without
-    )
-    query, candidate = asking.triple_query(config.graph, (head, relation, tail), asked)
-    if rests_on:
-        return _show_support(config, query, candidate, json)
-    standing, parts = answers.explain(config, *query, candidate)
-    if json:
-        return show_json(standing | {"parts": parts})
-    show(standing["standing"])
-    show_table(parts)
-
-
-def _show_support(config: "RankingConfig", query: tuple[int, int], candidate: int, json: bool) -> None:
-    from kgcore.analysis.exports import named_facts
-    from kgcore.analysis.support import support
-    from kgcore.cli.terminal import progress_bar, show, show_json, show_table
-
-    with progress_bar() as progress:
-        found = support(config, query, candidate, progress)
-    facts = named_facts(config.graph, found.facts)
-    if json:
-        return show_json(asdict(found) | {"facts": facts.to_dict("records")})
-    show_table(facts[["head", "relation", "tail"]].to_dict("records"))
-    show(str(found))
 
 
 def discover(
