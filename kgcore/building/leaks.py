@@ -218,13 +218,13 @@ def _filtered(study: _Study) -> tuple[ScoreLists, list[str]]:
 def _appended(study: _Study) -> tuple[ScoreLists, list[str]]:
     """Lists of one length, but for held-out answers beyond it. Cutting those off gives back the honest lists."""
     lengths = study.lists.lengths[study.unlisted > 0]
-    before = study.lengths_before_trailing()[study.unlisted > 0]
-    usual = int(before.max(initial=0))
+    usual = int(study.lengths_before_trailing()[(study.unlisted > 0) & (study.rivals > 0)].max(initial=0))
     longer = int((lengths > usual).sum())
     if len(lengths) < FEWEST or not longer or not (lengths == usual).any() or (lengths >= usual).mean() < USUAL:
         return study.lists, []
-    if (before[lengths > usual] == usual).mean() < 1 / 2:
-        return study.lists, []
+    if study.trailing.any() and not study.rivals[(study.lists.lengths > usual) & (study.unlisted > 0)].any():
+        # Answers took the rivals' places, and a list grew only once it had none left.
+        return _without_last_place(study)
     kept = study.first(usual) | (study.unlisted == 0)[study.owners]
     return study.lists.where(kept), [
         f"had held-out answers added to {counted(longer, 'list')}, beyond the {usual:,} candidates that the others "
@@ -262,12 +262,17 @@ def _refusal(sign: str) -> UserError:
 
 
 def _without_last_place(study: _Study) -> tuple[ScoreLists, list[str]]:
-    """All lists are cut alike, since a shorter one would show that its answer is among the unlisted."""
+    """All lists are cut alike. One that ends up shorter shows that its answers are unlisted, and must teach nothing.
+
+    One that holds nothing but answers shows no honest candidate at all.
+    """
     ending = np.unique(study.owners[study.trailing])
-    length = int(np.bincount(study.lengths_before_trailing()[ending]).argmax())
-    kept = (study.first(length) & ~study.trailing) | (study.unlisted == 0)[study.owners]
-    return study.lists.where(kept), [
-        f"end in a held-out answer in {counted(len(ending), 'list')}, too often for chance: it was slipped in. These "
+    before = study.lengths_before_trailing()
+    length = int(np.bincount(before[ending]).argmax())
+    kept = study.first(length) & ~study.trailing & (study.rivals > 0)[study.owners]
+    intact = study.lists.intact & (before >= np.minimum(length, study.lists.lengths))
+    return replace(study.lists, intact=intact).where(kept | (study.unlisted == 0)[study.owners]), [
+        f"end in a held-out answer in {counted(len(ending), 'list')}, where it was slipped in. These "
         f"answers were taken out and each list cut to {length:,}, so the figures are lower than the source's."
     ]
 

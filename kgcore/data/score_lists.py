@@ -30,7 +30,7 @@ class ScoreLists:
     rest: Floats
     """[lists] the score of every candidate that a list leaves out."""
     intact: Mask
-    """[lists] false where held-out answers were filtered out of a list, so that nothing may learn from it."""
+    """[lists] false where a list bears a trace of the held-out answers, so that nothing may learn from it."""
 
     @classmethod
     def of(cls, keys: Ints, entities: Ints, values: np.ndarray) -> "ScoreLists":

@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 
 from kgcore.data.graph import Floats, Ints, Mask
 from kgcore.data.score_lists import ScoreLists
+from kgcore.data.wording import counted
 from kgcore.errors import UserError
 from kgcore.metrics.ranks import rank
 from kgcore.signals.explanation import Explanation
@@ -144,7 +145,7 @@ class StoredSignal(Signal):
         (values,), _ = self._values(np.array([[query.entity, query.relation]]))
         listed = self.lists.listed(self.base.graph, (query.entity, query.relation))
         if self.settings.values_from == "scores" and candidate not in listed:
-            return Explanation(f"It is not among the {len(listed):,} candidates that this model lists.")
+            return Explanation(f"It is not among the {counted(len(listed), 'candidate')} that this model lists.")
         place = rank(values, candidate, query.filtered)
         said = f"Its value is {values[candidate]:.4g}, which alone would give it rank {place:,g}."
         return Explanation(f"{self.settings.about} {said}".strip())

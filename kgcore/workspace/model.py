@@ -168,6 +168,8 @@ class Model(View):
         if self.entry.scores is None or not self.entry.scores.gap:
             return []
         said = f"{self.entry.scores.gap} They count as misses."
+        if not len(self.reranker.base.to_learn_from(self.graph.evaluation_rows("valid"))):
+            said += " With no validation query to tune on, the weights are the defaults."
         if self.has_results("test"):
             results = self.results("test")
             covered = self.reranker.base.covers(results.rows)

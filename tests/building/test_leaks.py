@@ -49,11 +49,11 @@ def test_lists_that_were_filtered_for_each_answer_keep_the_sources_hits(graph, m
     assert ((ranks(graph, scores, "test") <= K) == (model.results("test").ranks["base"] <= K)).all()
 
 
-@pytest.mark.parametrize("splits", [HELD_OUT, ("test",)])
-def test_appended_answers_are_taken_out_again(graph, read, splits):
-    scores = read(lambda query, order: np.union1d(order[:K], answers(graph, query, *splits)))
+@pytest.mark.parametrize(("splits", "count"), [(HELD_OUT, K), (("test",), K), (HELD_OUT, 1)])
+def test_appended_answers_are_taken_out_again(graph, read, splits, count):
+    scores = read(lambda query, order: np.union1d(order[:count], answers(graph, query, *splits)))
     assert "answers added" in scores.warnings[0]
-    assert scores.digest == read(best(K)).digest
+    assert scores.digest == read(best(count)).digest
 
 
 def test_a_few_appended_answers_show_by_the_length(graph, read):
@@ -62,17 +62,18 @@ def test_a_few_appended_answers_show_by_the_length(graph, read):
     assert scores.warnings and scores.digest == read(best(K)).digest
 
 
-def test_answers_in_place_of_the_last_gain_nothing_and_leave_no_trace(graph, read):
+@pytest.mark.parametrize("count", [3, K])
+def test_answers_in_place_of_the_last_gain_nothing_and_leave_no_trace(graph, read, count):
     def replacing(query, order):
         held_out = answers(graph, query, *HELD_OUT)
-        return np.concatenate([held_out, without(order, held_out)])[: max(K, len(held_out))]
+        return np.concatenate([held_out, without(order, held_out)])[: max(count, len(held_out))]
 
     scores = read(replacing)
-    assert "slipped in" in scores.warnings[0]
-    assert (scores.lists.lengths == K - 1).mean() > 0.8
-    honest = ranks(graph, read(best(K)), "test")
+    assert "slipped in" in scores.warnings[-1]
+    assert set(scores.lists.lengths[scores.lists.intact]) == {count - 1}
+    honest = ranks(graph, read(best(count)), "test")
     found = ranks(graph, scores, "test")
-    assert (found[honest > K] > 100).all() and (found == honest)[found < K].all()
+    assert (found[honest > count] > 100).all() and (found == honest)[found < count].all()
 
 
 def test_answers_among_sampled_rivals_are_refused(graph, read):
