@@ -10,11 +10,12 @@ from kgcore.building.brought import Scores, ScoreSource
 from kgcore.building.imported import with_our_split_undone
 from kgcore.building.own_signals import Supplied, by_name, functions_of, with_supplied
 from kgcore.building.plan import Plan, model_name, plan
+from kgcore.building.preflight import check_encoders
 from kgcore.building.request import Request
 from kgcore.building.seeds import further_seeds, without_stale_seeds
 from kgcore.building.stages import Brought, ModelBuilder
 from kgcore.data import audit
-from kgcore.data.demo import demo_graph
+from kgcore.data.demo import is_demo
 from kgcore.data.graph import Graph
 from kgcore.data.load import Source, load
 from kgcore.data.options import ImportOptions
@@ -136,6 +137,7 @@ def build(
         begun = start(store, graph, request, brought)
         name = begun.plan.name
         device = "cpu" if begun.plan.only_ranks else _device(request.device)
+        check_encoders(graph, request, begun.plan, progress)
         announce(begun.plan, device)
         builder = ModelBuilder(
             store, begun.manifest, graph, begun.plan, device=device, progress=progress, supplied=supplied
@@ -200,7 +202,7 @@ def start(store: Store, graph: Graph, request: Request, brought: Brought = None)
     todo = _plan(graph, request, models, brought, earlier_graph=earlier_graph, unusable=other_graph or bool(damage))
 
     # Saving it again brings in what no model learns from, such as edited types, and repairs its files.
-    manifest = Manifest(graph=save_graph(store, graph, todo.compact and graph.fingerprint == demo_graph().fingerprint))
+    manifest = Manifest(graph=save_graph(store, graph, todo.compact and is_demo(graph)))
     if old is not None and not other_graph:
         manifest = old.model_copy(update={"graph": manifest.graph})
     if manifest.current is not None:

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, PositiveInt, ValidationError, field_vali
 from pydantic.dataclasses import dataclass
 
 from kgcore.errors import UserError, first_problem
+from kgcore.signals.hub import located
 from kgcore.storage.manifest import MapMethod
 from kgcore.training.recipes import Recipe
 
@@ -52,6 +53,12 @@ class Request:
     def _listed(cls, given: Any) -> Any:
         names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
         return [] if names == ["none"] else names
+
+    @field_validator("settings")
+    @classmethod
+    def _with_full_paths(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A workspace must find an encoder's folder from any directory."""
+        return {key: located(str(value)) if key.endswith(".encoder") else value for key, value in given.items()}
 
     @property
     def scores_name(self) -> str:

@@ -39,7 +39,7 @@ def main() -> None:
             warnings.showwarning = _show_warning
             program(prog_name="kgcore")
     except UserError as error:
-        from kgcore.cli.terminal import tell
+        from kgcore.cli.terminal import tell_error
 
-        tell(f"Error: {error}")
+        tell_error(error)
         sys.exit(1)

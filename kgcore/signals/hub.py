@@ -82,13 +82,14 @@ def check_on_hub(name: str, revision: str | None) -> None:
     """One request tells whether a download can start. Left to itself, the Hub's client tries for most of a minute."""
     from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 
+    try:
+        url = hf_hub_url(name, "config.json", revision=revision)
+    except errors.HFValidationError:
+        raise cannot_load(name, "there is no such folder. Check the path.") from None
+
     def ask() -> None:
         try:
-            get_hf_file_metadata(
-                hf_hub_url(name, "config.json", revision=revision), timeout=constants.HF_HUB_ETAG_TIMEOUT
-            )
-        except errors.HFValidationError:
-            raise cannot_load(name, "there is no such folder. Check the path.") from None
+            get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         except errors.GatedRepoError:
             fix = "Accept its terms on its Hugging Face page, then run: hf auth login"
             raise cannot_load(name, f"it is gated. {fix}") from None
@@ -104,7 +105,7 @@ def check_on_hub(name: str, revision: str | None) -> None:
                 name, f"Hugging Face gave no usable answer ({gist(error)}). {fix}", Unreachable
             ) from error
 
-    if constants.is_offline_mode() and not Path(name).is_absolute():
+    if constants.is_offline_mode():
         raise cannot_load(name, "it is not downloaded, and HF_HUB_OFFLINE is set. Unset that.", Unreachable)
     retried(ask)
 

@@ -242,6 +242,10 @@ class Signal(ABC):
         """Roughly how long it takes to fit, and to score the held-out queries."""
         return 0
 
+    @classmethod  # noqa: B027
+    def check(cls, settings: Any) -> None:
+        """Fetch and try what it needs, before any training. `Unavailable` says what is wrong."""
+
     @classmethod
     def fit(cls, context: FitContext, settings: Any) -> "Signal":
         return cls(context.base, settings, SignalState(), context.artifacts)

@@ -117,8 +117,11 @@ def test_a_stopped_build_says_so_everywhere_and_the_next_completes_it(graph, req
     assert (model.warnings, model.entry.signals["evidence"].settings["k"], model.map_methods) == ((), 20, ["pca"])
 
 
-def test_a_build_that_lacked_its_encoder_is_unfinished_until_it_gets_it(graph, encoder, request_for, tmp_path):
-    later = str(tmp_path / "encoder")
+def test_a_build_that_lacked_its_encoder_is_unfinished_until_it_gets_it(
+    graph, encoder, request_for, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    later = "encoder"  # a name on the Hub, which is offline, until a folder has it
     request = request_for(["evidence", "text"], sample=20, settings={"evidence.encoder": later, "text.encoder": later})
     build(graph, tmp_path / "w", replace(request, signals=None, recipe="best"))
     (warning,) = Workspace(tmp_path / "w").model().warnings

@@ -117,6 +117,13 @@ class Evidence(Signal):
         return EvidenceSettings(encoder=encoder)
 
     @classmethod
+    def check(cls, settings: EvidenceSettings) -> None:
+        from kgcore.signals.evidence import sentences
+
+        if settings.text:
+            sentences.check(settings.encoder)
+
+    @classmethod
     def fit(cls, context: FitContext, settings: EvidenceSettings) -> "Evidence":
         from kgcore.signals.evidence.fitting import fit_evidence
 

@@ -114,6 +114,12 @@ class TextSignal(Signal):
         return settings()
 
     @classmethod
+    def check(cls, settings: TextSettings) -> None:
+        from kgcore.signals.text import encoder
+
+        encoder.check(settings.encoder)
+
+    @classmethod
     def fit(cls, context: FitContext, settings: TextSettings) -> "TextSignal":
         from kgcore.signals.text.fitting import fit_adapter
 
