@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kgcore.building.brought import Scores, ScoreSource
 from kgcore.building.imported import with_our_split_undone
+from kgcore.building.mapping import finish_maps
 from kgcore.building.own_signals import Supplied, by_name, functions_of, with_supplied
 from kgcore.building.plan import Plan, model_name, plan
 from kgcore.building.preflight import check_encoders
@@ -148,6 +149,7 @@ def build(
             store.publish(finished)
             its_builder.artifacts.clear_work()
         store.sweep()
+    finish_maps(store, progress, wait=request.map == "umap")
     return name
 
 
@@ -266,3 +268,4 @@ def retrain(workspace: str | Path, device: str = "auto", progress: Progress = si
         store.sweep()
         for builder in builders:
             builder.artifacts.clear_work()
+    finish_maps(store, progress)

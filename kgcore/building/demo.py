@@ -4,10 +4,12 @@ import sys
 from pathlib import Path
 
 from kgcore.building.build import build
+from kgcore.building.mapping import finish_maps
 from kgcore.building.request import Request
 from kgcore.data.demo import demo_graph
 from kgcore.progress import Step
 from kgcore.signals.registry import INSTALLED
+from kgcore.storage.store import Store
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
 # Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
@@ -28,6 +30,8 @@ def rebuild(folder: Path) -> None:
         build(graph, folder, Request(model, signals=list(INSTALLED), settings=SETTINGS, compact=True), progress)
     # A weaker base, where prototypes have most to give.
     build(graph, folder, PAPER_DISTMULT, progress)
+    finish_maps(Store(folder), progress, wait=True)
+    Store(folder).sweep()
 
 
 if __name__ == "__main__":

@@ -4,20 +4,19 @@ Each request is a job of its own, in a folder under the workspace's `job/`. A wo
 """
 
 import hashlib
-import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from kgcore.building.background import spawn
 from kgcore.building.build import build, start
 from kgcore.building.plan import plan
 from kgcore.building.request import Request
@@ -35,8 +34,6 @@ START_SECONDS = 30
 REQUEST = TypeAdapter(Request)
 JOB_FILES = ("request.json", "status.json", "cancel", "log.txt")
 KEPT_UPLOAD = r"job/scores/[0-9a-f]{16}(\.\w+)*"
-# Windows's own values, which `subprocess` names only there.
-CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW = 0x200, 0x8000000
 
 
 class Status(BaseModel):
@@ -116,18 +113,8 @@ class Job:
             return
         (self.folder / "cancel").unlink(missing_ok=True)
         self._report(Status(state="starting"))
-        # The child finds this copy of kgcore, whether or not it is installed.
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
-        module = type(self).__module__
         with (self.folder / "log.txt").open("wb") as log:
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(self.workspace.resolve()), str(self.folder.resolve())],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=os.environ | {"PYTHONPATH": path},
-                **_detached(sys.platform),
-            )
+            spawn(type(self).__module__, [self.workspace, self.folder], log)
 
     def resume_without(self, signals: list[str]) -> None:
         request = self.request()
@@ -230,13 +217,6 @@ class Job:
 
     def _report(self, status: Status) -> None:
         write_whole(self.folder / "status.json", status.model_dump_json().encode())
-
-
-def _detached(platform: str) -> dict[str, Any]:
-    """What keeps a build alive when the app's terminal is closed, or gets Ctrl-C."""
-    if platform == "win32":
-        return {"creationflags": CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW}
-    return {"start_new_session": True}
 
 
 if __name__ == "__main__":

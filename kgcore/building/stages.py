@@ -78,8 +78,6 @@ class ModelBuilder:
             self._calibrate()
         self._finish_final_view()
         if plan.map is not None:
-            if publish_early:
-                self.store.publish(self._with_entry())
             self._draw_map(plan.map)
         unfitted = self._pending.signals
         self._update(pending=Pending(signals=unfitted, why=self._pending.why) if unfitted else None)
@@ -105,7 +103,7 @@ class ModelBuilder:
 
     def _draw_map(self, method: MapMethod) -> None:
         with self._timed("map"):
-            arrays = fit_map(self.base, method, self.plan.seed, self.progress)
+            arrays = fit_map(self.base, method, self.plan.seed)
         self._update(map=self.store.put(arrays), map_method=method)
 
     @contextmanager

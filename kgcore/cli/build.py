@@ -76,7 +76,7 @@ def build(
         str | None, Option(metavar="NAME", help="Take --scores as a signal with this name, not as the base.")
     ] = None,
     sample: Annotated[int | None, Option(min=1, help="Tune and measure on this many queries of each split.")] = None,
-    map: Annotated[str | None, Option(help="umap (the default), or pca to skip fitting UMAP.")] = None,
+    map: Annotated[str | None, Option(help="pca, or umap to wait for it even if it must compile.")] = None,
     final: Annotated[
         bool | None, Option(help="Also learn from the held-out facts, to answer with. The default where we split.")
     ] = None,

@@ -1,36 +1,63 @@
 """Two-dimensional maps of the entities and of the prototypes. They are fitted by the build and only read by pages."""
 
+import sys
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
+from kgcore.errors import UserError
+from kgcore.files import write_whole
 from kgcore.models.function import closeness
-from kgcore.progress import Progress, Step
 from kgcore.signals.evidence.sentences import principal, unit_length
 from kgcore.signals.prototypes import prototypes
-from kgcore.signals.signal import Arrays, Base
+from kgcore.signals.signal import Arrays, Base, digest
 
 MOST_POINTS = 15_000
 NEIGHBOURS = 15
 # UMAP needs more points than neighbours, and says little with only a few more.
 FEWEST_POINTS = 20
 PLACED_AMONG = 5
+AWAITS_UMAP = "awaits_umap"
 
 
-def fit_map(base: Base, method: str, seed: int, progress: Progress) -> Arrays:
-    progress(Step("Drawing the map"))
+def fit_map(base: Base, method: str, seed: int) -> Arrays:
+    """The entities to show, which is all that PCA needs, and a mark if `with_umap` is to follow."""
     degrees = base.graph.degrees
     # Well-linked entities are the ones that people look for, so the sample leans to them.
     lots = np.random.default_rng(seed).random(len(degrees)) / np.sqrt(degrees + 0.1)
     sample = np.sort(np.argsort(lots)[:MOST_POINTS])
     arrays: Arrays = {"sample": sample.astype(np.int32)}
-    for name, vectors in {"entities": base.embeddings.entities[sample], "relations": prototypes(base, "all")}.items():
-        if method == "umap" and len(vectors) >= FEWEST_POINTS:
-            arrays[name] = _umap(_spread(base, vectors), seed)
+    if method == "umap" and len(sample) >= FEWEST_POINTS:
+        arrays[AWAITS_UMAP] = np.ones(1, bool)
     return arrays
+
+
+def with_umap(drawn: "Map", seed: int) -> Arrays:
+    base = drawn.base
+    arrays: Arrays = {"sample": drawn.arrays["sample"]}
+    parts = {"entities": base.embeddings.entities[drawn.sample], "relations": prototypes(base, "all")}
+    for name, vectors in parts.items():
+        if len(vectors) >= FEWEST_POINTS:
+            arrays[name] = _umap(_spread(base, vectors), seed)
+    with suppress(UserError):
+        write_whole(compiled_mark(), b"")
+    return arrays
+
+
+def compiled_mark() -> Path:
+    """The file that says that numba's cache holds UMAP's code. Like that cache, it goes by the installed sources."""
+    from kgcore.compiled import numba
+
+    spec = find_spec("umap")
+    source = Path(spec.origin if spec and spec.origin else __file__)
+    key = digest([str(source), source.stat().st_mtime_ns, numba.__version__, sys.version])
+    return Path(numba.config.CACHE_DIR) / f"umap-{key}"
 
 
 def _spread(base: Base, vectors: Floats) -> Floats:
@@ -72,6 +99,10 @@ class Map:
     base: Base
     arrays: Arrays
     method: str
+
+    @property
+    def awaits_umap(self) -> bool:
+        return AWAITS_UMAP in self.arrays
 
     @property
     def sample(self) -> Ints:

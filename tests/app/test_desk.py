@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 import kgcore
-from kgcore.building import jobs, updates
+from kgcore.building import background, updates
 from kgcore.workspace.workspace import Workspace
 from pages.session import access
 
@@ -18,7 +18,7 @@ SPOUSES = {"discover_relation": "spouse"}
 @pytest.fixture
 def folder(lacking, tmp_path, monkeypatch):
     """No process starts: `finish` runs a job."""
-    monkeypatch.setattr(jobs.subprocess, "Popen", Mock())
+    monkeypatch.setattr(background.subprocess, "Popen", Mock())
     return Path(shutil.copytree(lacking[0].workspace.store.folder, tmp_path / "w"))
 
 

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 from filelock import FileLock
 
-from kgcore.building import jobs
+from kgcore.building import background, jobs
 from kgcore.building.jobs import jobs_of, start_job
 from kgcore.building.request import Request
 from kgcore.storage.store import Store
@@ -21,7 +21,7 @@ def ended(job):
 @pytest.fixture
 def spawn(monkeypatch):
     """No process starts. A test runs a job itself."""
-    monkeypatch.setattr(jobs.subprocess, "Popen", spawn := Mock())
+    monkeypatch.setattr(background.subprocess, "Popen", spawn := Mock())
     return spawn
 
 
@@ -67,7 +67,7 @@ def test_a_job_whose_encoder_cannot_be_had_can_finish_without_text(graph, reques
     ("platform", "detached"), [("win32", {"creationflags": 0x08000200}), ("linux", {"start_new_session": True})]
 )
 def test_a_job_is_detached_as_its_system_does_it(platform, detached, graph, tmp_path, spawn, monkeypatch):
-    monkeypatch.setattr(jobs, "sys", Mock(platform=platform))
+    monkeypatch.setattr(background, "sys", Mock(platform=platform))
     start_job(tmp_path, graph, Request())
     options = spawn.call_args.kwargs
     assert {key: options[key] for key in ("creationflags", "start_new_session") if key in options} == detached

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from kgcore.building import jobs, managing
+from kgcore.building import background, managing
 from kgcore.building.updates import start_update, update_of
 from kgcore.data.change import Change
 from kgcore.data.options import ImportMapping, ImportOptions, TableMapping, save_mapping
@@ -23,14 +23,14 @@ ACTIONS = [managing.delete, lambda folder: managing.rename(folder, "other")]
 @pytest.fixture
 def folder(lacking, tmp_path, monkeypatch):
     """A workspace of the app's. No process starts: a test runs a job itself."""
-    monkeypatch.setattr(jobs.subprocess, "Popen", Mock())
+    monkeypatch.setattr(background.subprocess, "Popen", Mock())
     monkeypatch.setenv("KGCORE_HOME", str(tmp_path))
     return shutil.copytree(lacking[0].workspace.store.folder, tmp_path / "w")
 
 
 def test_an_update_can_be_cancelled_and_resumed_but_never_runs_twice(folder):
     job = start_update(Workspace(folder), "add", "1 fact added", NEWCOMER)
-    assert jobs.subprocess.Popen.call_args.args[0][3] == "kgcore.building.updates"
+    assert background.subprocess.Popen.call_args.args[0][3] == "kgcore.building.updates"
     with pytest.raises(UserError, match="being built or changed"):
         start_update(Workspace(folder), "undo", "")
     job.cancel()

@@ -94,7 +94,9 @@ def _choose_build(
     chosen = choose_signals(store, key, graph, function=model, models=_others(models, name or model))
     saved = models.get(name or model)
     seeds = max(seeds, saved.seeds if saved else 1)
-    request = Request.checked(model=model, name=name, recipe=recipe, signals=chosen, map=method, seeds=seeds)
+    # UMAP is the default, and a build that names it waits for it to compile.
+    named_map = None if method == "umap" else method
+    request = Request.checked(model=model, name=name, recipe=recipe, signals=chosen, map=named_map, seeds=seeds)
     _say_duration(graph, request, models)
     return request
 
