@@ -21,7 +21,7 @@ TABS = {
     "Manage": managing.manage,
 }
 
-session = heading("Data", "A workspace is one graph with the models trained on it.")
+session = heading("Data", "A workspace is one graph with the models trained on it.", ranks=False)
 left, right = st.columns([2, 1], gap="large")
 with left:
     if server.read_only():

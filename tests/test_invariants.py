@@ -81,7 +81,7 @@ def test_changing_test_changes_nothing_that_is_learned(graph, model, request_for
         model.entry.map,
     )
     assert changed.manifest.shared == model.artifacts.names
-    for name in ("calibration", "discovery", "ranks.valid"):
+    for name in ["ranks.valid", *(key for key in model.saved if key.endswith(".train"))]:
         np.testing.assert_allclose(changed.model().saved[name], model.saved[name], atol=1e-5)
     for layer in ("first", "last", "lift"):
         assert np.array_equal(

@@ -16,7 +16,7 @@ from kgcore.training.recipes import operations
 
 # Each fact is asked from both ends, and facts share queries.
 QUERIES_A_FACT = 1.3
-MAP_SECONDS = 45
+MAP_SECONDS = 10
 FINAL_SHARE = 0.15
 
 

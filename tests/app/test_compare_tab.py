@@ -7,9 +7,9 @@ def followed(open_app, link):
 
 
 def test_a_disagreement_opens_in_predict_at_each_systems_rank(open_app, built):
-    link = {"a": "complex:prototypes alone", "weights": json.dumps({"shared": {"mu": 0.1}}), "test": "on"}
+    link = {"a": "complex:prototypes", "weights": json.dumps({"shared": {"mu": 0.1}}), "test": "on"}
     visitor = open_app("evaluate", built, tab="Compare", **link)
-    assert "Edited from tuned (B)" in visitor.text and "prototypes alone (A)" in visitor.text
+    assert "Edited from tuned (B)" in visitor.text and "prototypes (A)" in visitor.text
     first = visitor.app.dataframe[-1].value.iloc[0]
     assert [followed(open_app, first[f"under {side}"]) for side in "AB"] == [first["A rank"], first["B rank"]]
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from kgcore.data.change import facts_by_id
 from kgcore.data.graph import Graph
-from kgcore.display.sketches import reasons_drawing
+from kgcore.display.sketches import REASONS, reasons_drawing
 from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Prediction
 from kgcore.signals.explanation import Explanation
@@ -21,7 +21,6 @@ from pages.widgets.layout import revealed, row, wide
 from pages.widgets.ranked import Baseline
 from pages.widgets.text import marked_list, say
 
-REASONS = 5
 STATUS = {"known": "", "held out": "This is a held-out fact. ", "new": "This is not a known fact. "}
 
 

@@ -96,6 +96,8 @@ def toolbar(session: Session) -> Subject:
         colouring = segments(
             "Colour by", "colour", {"role": "Role", "type": "Type"}, disabled=not has_types, width="stretch"
         )
+    if model.map().awaits_umap:
+        say("UMAP is still being drawn, so this is a PCA.", "quiet")
     if "prototypes" not in model.whole.entry.signals:
         say("This model does not rerank with prototypes. They are shown here all the same.", "quiet")
     by_type = has_types and colouring == "type"
