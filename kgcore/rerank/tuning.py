@@ -68,7 +68,7 @@ def tune(
     Given `held` weights, only those that each relation has its own of are searched. `references` are the rankings
     that shortlists come from. The cautious rule leaves their relations' own weights, so the two rankings agree.
     """
-    settled = _settled(references) if tuner == "cautious" else ZERO
+    settled = _settled(references).only(signals) if tuner == "cautious" else ZERO
     order = [block for block in blocks(set(signals) - settled.signals()) if held is None or block[0].side]
     shared = [block for block in order if block[0].side is None]
     # A shared weight is searched again once another block has moved, and once more if shared blocks can trade off.

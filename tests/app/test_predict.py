@@ -51,7 +51,7 @@ def test_the_opening_example_and_a_drag_that_needs_no_server(app, visit, demo):
 
 def test_looking_closer(app, visit):
     page = visit(app)
-    for place in (0, 1):
+    for place in (0, 2):
         page.locator(".after .row").nth(place).click()
         expect(page.get_by_text(re.compile(f"and {place + 1} after"))).to_be_in_viewport()
         expect(page.get_by_text("It answered p =")).to_be_in_viewport()

@@ -120,6 +120,6 @@ def test_a_cold_start_needs_a_target_and_replaces_a_given_split():
     ],
 )
 def test_a_sparse_or_small_graph_loads_and_says_so(rows, held, note):
-    graph = split(rows)
+    graph = split(rows, columns="1,2,3")
     assert len(graph.valid) + len(graph.test) == held
     assert note in " ".join(graph.notes)

@@ -5,11 +5,11 @@ import pytest
 from small import graph_of
 
 from kgcore.data.graph import Labels
+from kgcore.display.sketches import reasons_drawing
 from kgcore.signals.evidence import wording
 from kgcore.signals.evidence.adjacency import TEXT_LINKS, build_adjacency
 from kgcore.signals.evidence.reasons import list_together, shared_neighbours, without_repeats
 from kgcore.signals.explanation import Edge, Reason
-from pages.sections.predict.sketches import reasons_drawing
 
 NO_MENTIONS = np.empty((0, 3), np.int32)
 ABOUT = "An island state that lies far to the south of the Mainland Towns, across a strait."

@@ -9,6 +9,7 @@ from kgcore.building.build import build
 from kgcore.data.change import Change
 from kgcore.errors import UserError
 from kgcore.rerank.methods import subsets
+from kgcore.rerank.weights import Weights
 from kgcore.workspace.what_if import WhatIf
 from kgcore.workspace.workspace import Workspace
 
@@ -28,7 +29,9 @@ def test_a_method_ranks_as_a_model_that_was_built_with_only_its_signals(model, g
     for name, other in (("papers", apart), ("text", apart.method("text"))):
         method = model.method(name)
         assert method.tuned == other.tuned
-        assert np.array_equal(method.results("test").ranks["reranked"], other.results("test").ranks["reranked"])
+        ours, theirs = (each.results("test", Weights(shared={"lambda": 30})).ranks for each in (method, other))
+        assert np.array_equal(ours["reranked"], theirs["reranked"])
+        assert not np.array_equal(ours["reranked"], ours["base"])
         for entity, relation, _ in graph.directed(graph.test)[::40].tolist():
             read = (each.score_query(entity, relation).signal_scores["lambda"].entities for each in (method, other))
             assert np.array_equal(*read)
