@@ -12,8 +12,9 @@ from kgcore.errors import UserError
 from kgcore.rerank.methods import EVERYTHING
 from kgcore.rerank.weights import ZERO, Weights
 from pages.session import what_if
+from pages.session.query import QueryChoice
 from pages.session.server import workspaces
-from pages.session.state import QueryChoice, Session, current
+from pages.session.state import Session, current
 from pages.session.weights import WeightChoice
 
 QUERY_KEYS = ("entity", "relation", "side", "answer")

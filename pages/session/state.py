@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from kgcore.data.change import Change, Fact, applied
-from kgcore.data.graph import Graph, Mask, Side
+from kgcore.data.graph import Graph, Mask
 from kgcore.data.lookup import Restriction, restrict
 from kgcore.errors import UserError
 from kgcore.rerank.methods import EVERYTHING
@@ -16,6 +16,7 @@ from kgcore.signals.registry import WEIGHTS
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
 from pages.session import what_if
+from pages.session.query import QueryChoice
 from pages.session.server import open_workspace, workspaces
 from pages.session.weights import WeightChoice, equivalent, slider_edits
 
@@ -24,35 +25,6 @@ ON = "on"
 WORKED = "worked"
 # Options that stand in for a part of the query, until another query is asked.
 FOLLOW_THE_QUERY = ("map_relation",)
-
-
-@dataclass(frozen=True)
-class QueryChoice:
-    entity: str
-    relation: str
-    side: Side = "tail"
-    answer: str | None = None
-    """The held-out answer to rank, if one was asked for."""
-
-    @classmethod
-    def of_row(cls, graph: Graph, entity: int, relation: int, answer: int | None = None) -> "QueryChoice":
-        ids = graph.entities.ids
-        return cls(
-            entity=ids[entity],
-            relation=graph.relations.ids[graph.undirected(relation)],
-            side=graph.side(relation),
-            answer=None if answer is None else ids[answer],
-        )
-
-    def positions(self, graph: Graph) -> tuple[int, int]:
-        """The entity and the directed relation."""
-        relation = graph.relations.position[self.relation]
-        return graph.entities.position[self.entity], graph.directed_relation(relation, self.side)
-
-    def absent(self, graph: Graph) -> str | None:
-        """What it names that the graph does not have."""
-        named = [(self.entity, graph.entities), (self.relation, graph.relations), (self.answer, graph.entities)]
-        return next((id_ for id_, labels in named if id_ is not None and id_ not in labels.position), None)
 
 
 @dataclass

@@ -13,7 +13,8 @@ from kgcore.signals.registry import INSTALLED
 from kgcore.signals.signal import Unavailable
 from pages.session import server
 from pages.session.link import arrive, write_link
-from pages.session.state import QueryChoice, Session, current, switch_workspace
+from pages.session.query import QueryChoice
+from pages.session.state import Session, current, switch_workspace
 from pages.widgets.components import WEB
 from pages.widgets.controls import bound
 from pages.widgets.downloads import named_in, offer_downloads

@@ -13,7 +13,8 @@ from kgcore.rerank.prediction import Prediction
 from kgcore.rerank.roles import SUITS
 from kgcore.workspace.model import Model
 from pages.session import views
-from pages.session.state import WORKED, QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import WORKED, Session
 from pages.widgets.controls import bound
 from pages.widgets.pickers import entity_picker, relation_picker
 

@@ -17,7 +17,8 @@ from kgcore.workspace.model import Model
 from kgcore.workspace.view import View
 from kgcore.workspace.what_if import WhatIf
 from pages.session import views, what_if
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.widgets import downloads
 from pages.widgets.text import say
 

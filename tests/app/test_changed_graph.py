@@ -9,7 +9,8 @@ import kgcore
 from kgcore.data.change import Change, facts_by_id
 from kgcore.data.parts import Attributes
 from pages.session.link import to_link
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 
 NO_TEXT = json.dumps({"shared": {"lambda": 0}})
 

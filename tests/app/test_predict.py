@@ -90,6 +90,8 @@ def test_a_phone_shows_names_beside_the_sliders(app, visit):
     assert names.evaluate_all("names => names.filter(name => name.scrollWidth > name.clientWidth).length") <= 1
     assert all(name.bounding_box()["width"] > 25 for name in names.all())
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    for method in ("Base", "Everything"):
+        expect(page.get_by_role("radio", name=method)).to_be_in_viewport(ratio=0.95)
     page.locator("input[data-key=beta]").evaluate("input => input.scrollIntoView({block: 'start'})")
     expect(names.nth(4)).to_be_in_viewport()
 

@@ -17,7 +17,8 @@ from kgcore.signals.registry import WEIGHTS
 from kgcore.signals.signal import Unavailable
 from kgcore.signals.text import TextSignal
 from pages.session.link import to_link
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.widgets import downloads
 
 MIXED = {"alpha": 0.3, "beta": 0.5, "gamma": 0.15, "epsilon": 0.9, "mu": 0.7, "lambda": 2}

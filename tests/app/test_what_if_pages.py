@@ -14,7 +14,8 @@ from pages.sections.learn.steps import STEPS
 from pages.sections.predict.pasted import read_facts
 from pages.session import access, views, what_if
 from pages.session.link import to_link
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 
 
 @pytest.fixture(scope="module")

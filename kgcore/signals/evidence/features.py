@@ -14,6 +14,7 @@ from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import log_softmax
 from kgcore.signals.evidence import neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.logits import LEAST_LOG_PROBABILITY, Named, NormalisedLogits
 from kgcore.signals.evidence.retrieval import Retrieval
 from kgcore.signals.scores import Query
 from kgcore.signals.shortlist import reference_order
@@ -22,13 +23,7 @@ from kgcore.signals.signal import Arrays, Base
 # Query entities of a relation that stand in for all of them, to normalise the reverse score.
 ANCHORS = 192
 BASE_DIMENSIONS = 128
-# Ranks beyond this are not told apart.
-RANKED = 1024
-LEAST_LOG_PROBABILITY = -20.0
 TINY = 1e-4
-
-Named = dict[str, Floats | float]
-"""Features by name: a value for each candidate, or one for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +43,6 @@ class Features:
 
     def column(self, name: str) -> Floats:
         return self.values[:, self.names.index(name)]
-
-
-class NormalisedLogits:
-    """One row of logits, renormalised without the training answers."""
-
-    def __init__(self, logits: Floats, known: Ints) -> None:
-        self.logits = logits
-        others = logits.copy()
-        others[known] = -np.inf
-        self.best = float(others.max(initial=-1e30))
-        self.probability = np.exp(others - np.float32(self.best))
-        mass = max(float(self.probability.sum()), 1e-30)
-        self.probability /= np.float32(mass)
-        self.total = self.best + np.log(mass)
-        self.highest = np.sort(np.partition(others, -RANKED)[-RANKED:] if len(others) > RANKED else others)
-        known_total = np.logaddexp.reduce(logits[known], initial=self.total + LEAST_LOG_PROBABILITY)
-        self.known_share = float(known_total) - self.total
-
-    def log_probability(self, candidates: Ints) -> Floats:
-        return self.logits[candidates] - np.float32(self.total)
-
-    def features(self, prefix: str, candidates: Ints) -> Named:
-        own = self.logits[candidates]
-        ahead = len(self.highest) - self.highest.searchsorted(own, "right")
-        return {
-            f"{prefix}.log_probability": self.log_probability(candidates).clip(min=LEAST_LOG_PROBABILITY),
-            f"{prefix}.rank": np.log1p(ahead),
-            f"{prefix}.score": own,
-            f"{prefix}.top": self.best - self.total,
-            f"{prefix}.known_share": self.known_share,
-        }
 
 
 @dataclass(frozen=True, eq=False)

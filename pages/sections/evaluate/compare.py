@@ -14,8 +14,9 @@ from kgcore.display import colours, plots
 from kgcore.rerank.methods import BASE, EVERYTHING
 from pages.sections.evaluate.figures import Evaluation
 from pages.session.link import to_link
+from pages.session.query import QueryChoice
 from pages.session.server import model_key
-from pages.session.state import QueryChoice, Session
+from pages.session.state import Session
 from pages.widgets import charts
 from pages.widgets.controls import choice, segments
 from pages.widgets.layout import row

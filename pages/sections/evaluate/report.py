@@ -7,7 +7,8 @@ from kgcore.analysis.systems import systems
 from kgcore.display.report import MOST_QUERIES, ChosenQuery, Report, ReportOptions
 from kgcore.display.text import query_title
 from pages.sections.evaluate.figures import Evaluation
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.widgets import querying
 from pages.widgets.controls import choice
 from pages.widgets.layout import row, wide

@@ -9,7 +9,8 @@ from kgcore.data.graph import Graph
 from kgcore.display.text import query_title
 from kgcore.rerank.prediction import Prediction
 from pages.sections.predict import supposing
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.widgets import querying
 from pages.widgets.controls import choice, toggle
 from pages.widgets.frame import heading

@@ -11,7 +11,8 @@ from kgcore.errors import UserError
 from kgcore.rerank.roles import SUITS
 from pages.sections.predict import pasted
 from pages.session import what_if
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.session.views import assumed_view
 from pages.widgets.chips import Chip, chip_row
 from pages.widgets.pickers import entity_picker, relation_picker

@@ -7,7 +7,8 @@ import streamlit as st
 from kgcore.data.change import Fact
 from pages.sections.predict import inventing
 from pages.session import what_if
-from pages.session.state import QueryChoice, Session
+from pages.session.query import QueryChoice
+from pages.session.state import Session
 from pages.widgets.layout import row, wide
 from pages.widgets.pickers import entity_picker, relation_picker
 from pages.widgets.ranked import Question

@@ -24,8 +24,9 @@ from pages.sections.prototypes.marks import (
     invented_marks,
     marks,
 )
+from pages.session.query import QueryChoice
 from pages.session.server import BY_MODEL
-from pages.session.state import QueryChoice, Session
+from pages.session.state import Session
 from pages.widgets import charts
 from pages.widgets.querying import current_query
 from pages.widgets.ranked import predict
