@@ -49,21 +49,35 @@ def latest(folder: Path | None = None) -> dict[tuple[str, str, str, str], Record
     return {record.key: record for path in paths for record in records_file(path).read()}
 
 
+def curves(table: str, folder: Path | None = None) -> dict[str, dict[int, float]]:
+    """The validation curve of each of a table's bases under the paper's recipe, where one was kept."""
+    records = latest(folder)
+    found = (records.get((table, row.dataset, row.label, "paper")) for row in TABLES[table].rows)
+    return {f"{record.label}, {record.dataset}": record.curve for record in found if record and record.curve}
+
+
 def beside_printed(table: str, metric: str, side: str = "both", folder: Path | None = None) -> list[dict[str, Any]]:
-    """For each row: the printed figure, ours under each recipe with its 95% margin, and the paired gain over our
-    base.
-    """
+    """For each row: the printed figure and ours under each recipe, then the same for its gain over the base."""
     records = latest(folder)
     at = TABLES[table].measures.index((metric, side))
+    bases = {(row.dataset, row.model): row for printed in TABLES.values() for row in printed.rows if not row.signal}
     lines = []
     for row in TABLES[table].rows:
+        ours = {recipe: records.get((table, row.dataset, row.label, recipe)) for recipe in ("paper", "fast")}
+        printed_gain = row.printed[at] - bases[row.dataset, row.model].printed[at]
         line = {"data": row.dataset, "model": row.label, "printed": f"{row.printed[at]:.3f}"}
-        for recipe in ("paper", "fast"):
-            ours = records.get((table, row.dataset, row.label, recipe))
-            line[f"{recipe} recipe"] = f"{ours.values[at]:.3f} ± {ours.margins[at]:.3f}" if ours else "not run"
-            gained = (
-                ours and ours.gains and ours.gain_margins and f"{ours.gains[at]:+.3f} ± {ours.gain_margins[at]:.3f}"
-            )
-            line[f"gain ({recipe})"] = gained or ""
+        line |= {f"{recipe} recipe": _figure(record, at) for recipe, record in ours.items()}
+        line["gain (printed)"] = f"{printed_gain:+.3f}" if row.signal else ""
+        line |= {f"gain ({recipe})": _gain(record, at) for recipe, record in ours.items()}
         lines.append(line)
     return lines
+
+
+def _figure(record: Record | None, at: int) -> str:
+    return f"{record.values[at]:.3f} ± {record.margins[at]:.3f}" if record else "not run"
+
+
+def _gain(record: Record | None, at: int) -> str:
+    if record is None or record.gains is None or record.gain_margins is None:
+        return ""
+    return f"{record.gains[at]:+.3f} ± {record.gain_margins[at]:.3f}"

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from kgcore.papers.printed import TABLES
-from kgcore.papers.records import beside_printed
+from kgcore.papers.records import beside_printed, curves
 from kgcore.rerank import calibration
 from kgcore.rerank.probability import MEANING
 from pages.sections.evaluate.figures import Evaluation
@@ -62,6 +62,8 @@ def papers(evaluation: Evaluation) -> None:
     table(pd.DataFrame(beside_printed(name, *measures[measure])), name)
     say(
         f"Test figures with 95% intervals, from: kgcore reproduce {name}. Gains are paired, over our own base. "
-        "Training is capped in time, and docs/results.md lists each departure from the papers.",
+        "The text reranker's rows are of a sample of the queries. docs/papers.md lists each departure from the papers.",
         "quiet",
     )
+    if lines := {label: (list(curve), list(curve.values())) for label, curve in curves(name).items()}:
+        charts.curves(lines, "paper-curves", x="epoch", y="validation Hits@1 under the paper's recipe")
