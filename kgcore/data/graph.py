@@ -165,7 +165,9 @@ class Graph:
 
         Directed relation r asks for tails of relation r, and r + len(relations) asks for its heads.
         """
-        return np.concatenate([facts, facts[:, ::-1] + np.array([0, len(self.relations), 0])])
+        rows = np.concatenate([facts, facts[:, ::-1]], dtype=np.int64)
+        rows[len(facts) :, 1] += len(self.relations)
+        return rows
 
     def directed_relation(self, relation: int, side: Side) -> int:
         """The directed relation that asks for one side of a relation."""

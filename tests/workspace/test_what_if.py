@@ -120,3 +120,14 @@ def test_text_links_after_an_edit_are_those_of_the_edited_graph(graph):
 def test_a_what_if_that_cannot_be_is_refused(lab, choices, cause):
     with pytest.raises(UserError, match=cause):
         lab.predict(head="person 0", relation="spouse", **choices)
+
+
+def test_a_what_if_that_encodes_only_changed_rows_has_the_vectors_of_encoding_all(model):
+    ids = model.graph.entities.ids
+    change = Change(added=(("a newcomer", model.graph.relations.ids[0], ids[1]),))
+    view = WhatIf(model, change)
+    extractor = view.reranker.signals["evidence"].extractor
+    assert not np.array_equal(extractor.principal.inputs[1], model.reranker.base.embeddings.entities[1])
+    for encoded in (extractor.principal, extractor.retrieval.candidates):
+        assert len(encoded.outputs) == len(ids) + 1
+        np.testing.assert_allclose(encoded.outputs, encoded.encode(encoded.inputs), atol=1e-5)

@@ -14,6 +14,7 @@ from kgcore.data.graph import Floats, Ints
 from kgcore.metrics.ranks import log_softmax
 from kgcore.signals.evidence import neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.encoded import Encoded
 from kgcore.signals.evidence.logits import LEAST_LOG_PROBABILITY, Named, NormalisedLogits
 from kgcore.signals.evidence.retrieval import Retrieval
 from kgcore.signals.scores import Query
@@ -107,12 +108,9 @@ class FeatureExtractor:
         self.steps = paths.usable_steps(self.adjacency, steps)
         self.confidence = (self.rules["hits"] / (self.rules["totals"] + paths.SMOOTHING)).astype(np.float32)
         self.codes = self.rules["codes"].copy()
-        self.axes: Arrays = (
-            beneath.axes if beneath else sentences.principal_axes(base.embeddings.entities, BASE_DIMENSIONS)
-        )
-        self.spaces = {
-            "vectors": sentences.unit_length((base.embeddings.entities - self.axes["centre"]) @ self.axes["axes"])
-        }
+        vectors = base.embeddings.entities
+        self.principal: Encoded = beneath.principal.following(vectors) if beneath else _on_main_axes(vectors)
+        self.spaces = {"vectors": self.principal.outputs}
         if "text" in parts:
             self.spaces["text"] = parts["text"]["vectors"].astype(np.float32)
         self.retrieval: Retrieval | None = None
@@ -256,6 +254,11 @@ class FeatureExtractor:
                 "reverse.score": own,
                 "reverse.top": own - best[rows],
             }
+
+
+def _on_main_axes(vectors: Floats) -> Encoded:
+    found = sentences.principal_axes(vectors, BASE_DIMENSIONS)
+    return Encoded.of(vectors, lambda rows: sentences.unit_length((rows - found["centre"]) @ found["axes"]))
 
 
 def _log(values: Floats) -> Floats:

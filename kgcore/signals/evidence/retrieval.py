@@ -1,10 +1,13 @@
 """Scoring every entity by its text, with the head that `sentences.fit_head` trained."""
 
+from functools import partial
+
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.signals.evidence import sentences
 from kgcore.signals.evidence.adjacency import Adjacency
+from kgcore.signals.evidence.encoded import Encoded
 from kgcore.signals.signal import Arrays
 
 
@@ -14,17 +17,14 @@ class Retrieval:
         self.head = {name: array.astype(np.float32) for name, array in head.items()}
         self.text = text
         self.adjacency = adjacency
-        self.candidates: Floats = np.empty_like(text)
-        fresh = np.ones(len(text), bool)
-        if earlier is not None:
-            self.candidates[: len(earlier.text)] = earlier.candidates
-            fresh[: len(earlier.text)] = (text[: len(earlier.text)] != earlier.text).any(1)
-        self.candidates[fresh] = sentences.encode_candidate(self.head, text[fresh])
+        encode = partial(sentences.encode_candidate, self.head)
+        self.candidates: Encoded = earlier.candidates.following(text) if earlier else Encoded.of(text, encode)
 
     def logits(self, entities: Ints, relations: Ints) -> Floats:
         """[queries, entities]"""
         surroundings = np.array([self._surroundings(entity) for entity in entities.tolist()])
-        return sentences.encode_query(self.head, self.text[entities], surroundings, relations) @ self.candidates.T
+        queries = sentences.encode_query(self.head, self.text[entities], surroundings, relations)
+        return queries @ self.candidates.outputs.T
 
     def _surroundings(self, entity: int) -> Floats:
         """The mean text vector of its neighbours."""
