@@ -30,7 +30,7 @@ def read(tmp_path, content, name="scores.csv"):
     ("name", "content"),
     [
         ("s.csv", HEADER + ROWS),
-        ("s.tsv.gz", gzip.compress((HEADER + ROWS).replace(",", "\t").encode())),
+        ("s.tsv.gz", gzip.compress((HEADER + ROWS).replace(",", "\t").encode(), mtime=0)),
         ("s.csv", "Run of 3 May\n\n" + (HEADER + ROWS).replace(",", ";").replace(".", ",").replace("-", "−")),
         ("s.csv", "Subject,Predicate,Object,Asked,Score\n" + ROWS.replace("tail", " Tail").replace("e0", "e0\xa0")),
         ("s.csv", HEADER + ROWS + HEADER + "e0,r0,e2,tail,0.500001\ne0,r0,e1,tail,-inf\n"),
