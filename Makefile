@@ -16,7 +16,8 @@ run: .venv/.app
 	$(BIN)/streamlit run app.py
 
 test: .venv/.dev
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/python -m compileall -q kgcore pages benchmarks
+	$(BIN)/pytest -n 2 --dist worksteal
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """What the tests share: a small graph with text, a tiny real transformer, and one workspace with every signal."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -19,6 +20,8 @@ os.environ |= {
     "HF_HUB_OFFLINE": "1",
     "OMP_NUM_THREADS": "1",
 }
+# With torch and transformers loaded, each full collection walks millions of objects.
+gc.set_threshold(100_000)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

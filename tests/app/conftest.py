@@ -33,13 +33,19 @@ def app(browser, home):
         yield address
 
 
+@pytest.fixture(scope="session")
+def context(browser):
+    """One for all visitors, so that Streamlit's scripts stay cached. Each page is still a session of its own."""
+    return browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
+
+
 @pytest.fixture
-def visit(browser):
+def visit(context):
     """Opens an address as a new visitor. Any script error, exception or request to another host fails the test."""
     pages, faults = [], []
 
     def open_page(address):
-        page = browser.new_context(viewport={"width": 1280, "height": 720}).new_page()
+        page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on(
@@ -55,7 +61,7 @@ def visit(browser):
     yield open_page
     for page in pages:
         faults += page.locator("[data-testid=stException]").all_inner_texts()
-        page.context.close()
+        page.close()
     assert not faults
 
 
