@@ -44,7 +44,7 @@ def test_one_with_a_split_of_its_own_is_calibrated_by_the_next_build(tmp_path):
     )
 
 
-def test_one_that_was_split_by_pairs_names_the_command_that_mends_it(tmp_path, monkeypatch, command, monkeypatch):
+def test_one_that_was_split_by_pairs_names_the_command_that_mends_it(tmp_path, monkeypatch, command):
     # Its map is a UMAP, which would go on compiling in the background for a minute.
     monkeypatch.setattr("kgcore.building.mapping.spawn", lambda module, folders: None)
     monkeypatch.chdir(FIXTURES)
