@@ -18,7 +18,7 @@ from pages.widgets.text import say
 def reliability(evaluation: Evaluation) -> None:
     bins = evaluation.session.model.reliability(evaluation.split)
     if bins is None:
-        return say("This model gives no probabilities. Predict says why beside each query.", "info")
+        return say("This ranking has no probabilities. Predict says why beside each query.", "info")
     evaluation.say_if_unheeded()
     answers, stated, right = bins.T
     left, beside = st.columns(2, gap="large")
