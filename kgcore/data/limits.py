@@ -2,7 +2,6 @@
 
 from kgcore.errors import UserError
 
-MAX_UPLOAD_MB = 1024
 MAX_UNPACKED_MB = 4096
 # Graphs pack to a tenth or a fiftieth. What packs far smaller is refused as soon as it passes SMALL_MB unpacked.
 MAX_EXPANSION, SMALL_MB = 250, 128

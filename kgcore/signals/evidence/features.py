@@ -258,7 +258,7 @@ class FeatureExtractor:
 
 def _on_main_axes(vectors: Floats) -> Encoded:
     found = sentences.principal_axes(vectors, BASE_DIMENSIONS)
-    return Encoded.of(vectors, lambda rows: sentences.unit_length((rows - found["centre"]) @ found["axes"]))
+    return Encoded.of(vectors, lambda rows: sentences.unit_length(sentences.on_axes(rows, found)))
 
 
 def _log(values: Floats) -> Floats:

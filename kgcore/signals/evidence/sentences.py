@@ -32,15 +32,19 @@ def principal_axes(vectors: Floats, dimensions: int) -> Arrays:
     return {"centre": centre, "axes": np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :dimensions].copy()}
 
 
+def on_axes(vectors: Floats, axes: Arrays) -> Floats:
+    """Centred, and along the `principal_axes` of these or of other vectors."""
+    return (vectors - axes["centre"]) @ axes["axes"]
+
+
 def principal(vectors: Floats, dimensions: int) -> Floats:
     """Centred vectors along their main axes."""
-    found = principal_axes(vectors, dimensions)
-    return (vectors - found["centre"]) @ found["axes"]
+    return on_axes(vectors, principal_axes(vectors, dimensions))
 
 
 def projected(vectors: Floats, axes: Arrays) -> np.ndarray:
     """Sentence vectors as they are kept."""
-    return unit_length((vectors - axes["centre"]) @ axes["axes"]).astype(np.float16)
+    return unit_length(on_axes(vectors, axes)).astype(np.float16)
 
 
 def encode(graph: Graph, encoder: str, device: str, progress: Progress) -> Arrays:
