@@ -21,6 +21,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
+def vectorised(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel whose sums may be reordered, so that they use the vector units. Infinity and NaN keep their meaning."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+    return numba.njit(cache=True, forceinline=True, **options)(function)
+
+
 def float_fields(*names: str) -> np.dtype:
     """A record of fp32 values, so that a kernel sets each by its name."""
     return np.dtype([(name, np.float32) for name in names])

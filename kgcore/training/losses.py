@@ -32,29 +32,36 @@ class Forward:
         return torch.as_tensor(array, device=self.candidates.device)
 
 
+def softmax_gradient(logits: Tensor, batch: Batch, rows: slice) -> Tensor:
+    """Of `softmax_loss` by the [rows, touched] logits, which it overwrites. The loss itself would cost three passes."""
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=logits.device)
+
+    sizes = batch.sizes[rows]
+    row, position = spread((np.cumsum(batch.sizes) - batch.sizes)[rows], sizes)
+    width = logits.shape[1]
+    right = tensor(row * width + batch.answers[position])
+    if batch.log_probability is not None:
+        # A sampled entity stands for 1 / probability entities, but a row's own are always there and stand for one.
+        own = torch.cat([right, tensor(np.arange(len(sizes)) * width + batch.entities[rows])])
+        uncorrected = logits.take(own)
+        logits -= tensor(batch.log_probability).to(logits.dtype)
+        logits.view(-1)[own] = uncorrected
+    gradient = logits.softmax(-1)
+    gradient *= tensor(sizes[:, None]).to(gradient.dtype)
+    gradient.view(-1)[right] -= 1
+    return gradient
+
+
 def softmax_loss(step: Forward, batch: Batch, settings: TrainingConfig) -> None:
     """−log softmax(answer), summed over each row's answers."""
-    sizes = batch.sizes[step.rows]
-    row, position = spread((np.cumsum(batch.sizes) - batch.sizes)[step.rows], sizes)
-    right = step.tensor(row), step.tensor(batch.answers[position])
     relation_ids = step.tensor(batch.relations[step.rows])
-    counts = step.tensor(sizes)
+    counts = step.tensor(batch.sizes[step.rows])
     logits = step.function.scores(step.entities, embedding(relation_ids, step.relation_table), step.candidates)
     if settings.theta:
         logits = settings.theta * logits.exp()
-    with torch.no_grad():
-        corrected = logits
-        if batch.log_probability is not None:
-            # A sampled entity stands for 1 / probability entities, but a row's own are always there and stand for one.
-            corrected = logits - step.tensor(batch.log_probability).to(logits.dtype)
-            itself = step.tensor(np.arange(len(sizes))), step.tensor(batch.entities[step.rows])
-            corrected[right] = logits[right]
-            corrected[itself] = logits[itself]
-        # The gradient is written out, since the loss itself would cost three more passes over the matrix.
-        gradient = corrected.softmax(-1)
-        gradient *= counts[:, None].to(gradient.dtype)
-        gradient[right] -= 1
-    logits.backward(gradient)
+    logits.backward(softmax_gradient(logits.detach().clone(), batch, step.rows))
     if (
         settings.relation_loss
         and (query := step.function.relation_query(step.entities, step.first_answers)) is not None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -19,6 +20,9 @@ from kgcore.training.losses import LOSSES, Forward
 from kgcore.training.settings import TrainingConfig
 from kgcore.training.workers import all_reduce, shard
 
+if TYPE_CHECKING:
+    from kgcore.training.fused.softmax import SoftmaxStep
+
 
 class EmbeddingTrainer:
     """`state` holds every tensor that a checkpoint needs: the two tables and the optimiser's moments."""
@@ -29,6 +33,7 @@ class EmbeddingTrainer:
         self.device = device
         self.dtype = product_dtype(device, settings.precision) if settings.loss == "softmax" else torch.float32
         self.is_fused = fused.covers(function, settings, device)
+        self.is_fused_softmax = fused.covers_softmax(function, settings, device)
         random = torch.Generator().manual_seed(seed)
         counts = len(graph.entities), len(graph.relations) * (2 if settings.reciprocal else 1)
         self.state = {"steps": torch.zeros(())}
@@ -70,6 +75,8 @@ class EmbeddingTrainer:
         return Embeddings(self.function, tables[0].cpu().numpy(), tables[1].cpu().numpy(), self.device)
 
     def step(self, batch: Batch, learning_rate: float) -> None:
+        if self.is_fused_softmax:
+            return self._fused_softmax.step(self.state, batch, learning_rate)
         entities = self.state["entities"]
         touched = None if batch.touched is None else torch.as_tensor(batch.touched, device=self.device)
         block = entities if touched is None else entities.index_select(0, touched)
@@ -95,6 +102,13 @@ class EmbeddingTrainer:
         update = self._adam if self.settings.optimizer == "adam" else self._adagrad
         update("entities", touched, block_gradient, learning_rate)
         update("relations", None, relation_gradient, learning_rate)
+        return None
+
+    @cached_property
+    def _fused_softmax(self) -> "SoftmaxStep":
+        from kgcore.training.fused.softmax import SoftmaxStep
+
+        return SoftmaxStep(self.function, self.settings, self.dtype)
 
     def _autograd_gradients(self, batch: Batch, block: Tensor, directed: Tensor) -> tuple[Tensor, Tensor]:
         """Of the loss on this worker's rows, by the touched entities and by the directed relations."""

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from kgcore.models.distmult import DistMult
 from kgcore.models.registry import MODELS
 from kgcore.training import fused
 from kgcore.training.batches import Batches
+from kgcore.training.one_cycle import OneCycleAdamW
 from kgcore.training.settings import TrainingConfig
 from kgcore.training.trainer import EmbeddingTrainer
 
@@ -59,3 +62,32 @@ def test_a_step_follows_the_prototype_papers_equations(graph):
     plain = torch.cat([entities.grad.flatten(), relations.grad.flatten()])
     clipped = plain / plain.norm() * 0.01 * len(batch.answers) / 2
     np.testing.assert_allclose(first_gradients(graph, DistMult(), settings, is_fused=True), clipped, atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"negatives": 20, "relation_loss": 0.3}], ids=str)
+@pytest.mark.parametrize("name", ["complex", "distmult"])
+def test_the_fused_softmax_takes_autograds_steps(graph, name, options):
+    settings = TrainingConfig(dimensions=22, epochs=1, batch=64, n3=0.1, init_scale=0.4, precision="fp32", **options)
+    compiled, plain = (EmbeddingTrainer(graph, MODELS[name], settings, 0, "cpu") for _ in range(2))
+    start = plain.state["entities"].clone()
+    assert compiled.is_fused_softmax
+    plain.is_fused_softmax = False
+    for batch in islice(Batches(graph, settings).epoch(np.random.default_rng(0)), 5):
+        compiled.step(batch, 0.1)
+        plain.step(batch, 0.1)
+    assert (plain.state["entities"] - start).abs().max() > 0.2
+    for table in ("entities", "relations", "entities.square", "relations.square"):
+        np.testing.assert_allclose(compiled.state[table], plain.state[table], rtol=1e-3, atol=1e-3)
+
+
+def test_the_one_cycle_optimiser_is_torchs():
+    ours, theirs = (torch.linspace(-1, 2, 5).requires_grad_() for _ in range(2))
+    optimizer = OneCycleAdamW([ours], 0.1, 0.3, steps=30, rising=0.2)
+    adamw = torch.optim.AdamW([theirs], weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(adamw, 0.1, total_steps=30, pct_start=0.2)
+    for _ in range(30):
+        adamw.zero_grad()
+        (ours.sin().sum() + theirs.sin().sum()).backward()
+        for each in (optimizer, adamw, schedule):
+            each.step()
+    np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=1e-5)

@@ -1,8 +1,8 @@
-"""The logistic and the margin loss, as compiled loops for the CPU.
+"""Training's steps as compiled loops for the CPU.
 
-Autograd gathers [rows, negatives, width] vectors and passes over them many times. These loops score one row and add
-its gradients while its vectors are still in the cache. They give what `losses.py` gives, which serves every other
-score function and device.
+For the logistic and the margin loss, autograd gathers [rows, negatives, width] vectors and passes over them many
+times. These loops score one row and add its gradients while its vectors are still in the cache. They give what
+`losses.py` gives, which serves every other score function and device.
 """
 
 import numpy as np
@@ -22,6 +22,13 @@ FUNCTIONS = (DistMult, ComplEx, TransE, TransH)
 
 def covers(function: ScoreFunction, settings: TrainingConfig, device: str) -> bool:
     return device == "cpu" and settings.loss != "softmax" and type(function) in FUNCTIONS
+
+
+def covers_softmax(function: ScoreFunction, settings: TrainingConfig, device: str) -> bool:
+    """Whether `softmax.py` can take the whole step, as it can for the product models' strong recipes."""
+    plain = settings.reciprocal and not (settings.theta or settings.l2 or settings.clip)
+    as_in_recipes = plain and settings.loss == "softmax" and settings.optimizer == "adagrad"
+    return device == "cpu" and as_in_recipes and type(function) in (DistMult, ComplEx)
 
 
 def add_gradients(

@@ -5,12 +5,11 @@ numba's cache notices a change only in the file of the function that was called.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgcore.compiled import numba
+from kgcore.compiled import numba, vectorised
 from kgcore.data.graph import Floats, Ints, Mask
 
 Tables = tuple[Floats, Floats]
@@ -32,12 +31,6 @@ class Loss(NamedTuple):
     margin: float
 
 
-def _vectorised(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose sums may be reordered, so that they use the vector units. Infinity and NaN keep their meaning."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-    return numba.njit(cache=True, forceinline=True, **options)(function)
-
-
 @numba.extending.intrinsic
 def _prefetch(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -52,7 +45,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     return numba.void(address), generate
 
 
-@_vectorised
+@vectorised
 def _fetch(table: Floats, index: int) -> None:
     """Start loading a vector. Candidates lie anywhere in the table, so the processor cannot foresee them."""
     start = table.ctypes.data + index * table.strides[0]
@@ -60,7 +53,7 @@ def _fetch(table: Floats, index: int) -> None:
         _prefetch(start + k * table.itemsize)
 
 
-@_vectorised
+@vectorised
 def _dot(left: Floats, right: Floats) -> np.float32:
     total = np.float32(0)
     for k in range(len(left)):
@@ -68,7 +61,7 @@ def _dot(left: Floats, right: Floats) -> np.float32:
     return total
 
 
-@_vectorised
+@vectorised
 def _add(target: Floats, scale: float, vector: Floats) -> None:
     """target += scale · vector."""
     factor = np.float32(scale)
@@ -76,12 +69,12 @@ def _add(target: Floats, scale: float, vector: Floats) -> None:
         target[k] += factor * vector[k]
 
 
-@_vectorised
+@vectorised
 def _halves(vector: Floats) -> tuple[Floats, Floats]:
     return vector[: len(vector) // 2], vector[len(vector) // 2 :]
 
 
-@_vectorised
+@vectorised
 def _add_product(target: Floats, left: Floats, right: Floats, is_complex: bool, conjugated: bool) -> None:
     """target += left ⊙ right, or left ⊙ conj(right)."""
     if not is_complex:
@@ -98,12 +91,12 @@ def _add_product(target: Floats, left: Floats, right: Floats, is_complex: bool, 
         imaginary[k] += b[k] * c[k] + sign * a[k] * d[k]
 
 
-@_vectorised
+@vectorised
 def _sigmoid(x: float) -> float:
     return 1 / (1 + math.exp(-np.float64(x)))
 
 
-@_vectorised
+@vectorised
 def _slopes(loss: Loss, scores: Floats, false: Mask, slopes: Floats) -> None:
     """The first score is the fact's. The losses themselves are in `losses.py`."""
     if loss.is_logistic:
@@ -117,7 +110,7 @@ def _slopes(loss: Loss, scores: Floats, false: Mask, slopes: Floats) -> None:
             slopes[0] -= slopes[j]
 
 
-@_vectorised
+@vectorised
 def product_rows(rows: Rows, loss: Loss, tables: Tables, gradients: Tables, is_complex: bool) -> None:
     """DistMult and ComplEx: (h ⊙ r) · t."""
     entities, relations = tables
@@ -150,7 +143,7 @@ def product_rows(rows: Rows, loss: Loss, tables: Tables, gradients: Tables, is_c
         _add_product(relation_gradients[rows.relations[row]], query_gradient, head, is_complex, True)
 
 
-@_vectorised
+@vectorised
 def distance_rows(rows: Rows, loss: Loss, tables: Tables, gradients: Tables, projected: bool) -> None:
     """TransE: −‖(h − t) + d‖². If `projected`, TransH, where h − t first loses its part along the normal w."""
     entities, relations = tables
