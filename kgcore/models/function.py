@@ -43,6 +43,11 @@ def closeness(queries: Array, candidates: Array) -> Array:
     return scores
 
 
+def rectified(x: Array) -> Array:
+    """max(x, 0). It may overwrite `x`."""
+    return np.maximum(x, 0, out=x) if isinstance(x, np.ndarray) else x.relu()
+
+
 def log_sigmoid(x: Array) -> Array:
     if isinstance(x, np.ndarray):
         return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))

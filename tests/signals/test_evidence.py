@@ -9,12 +9,12 @@ from kgcore.building.build import build
 from kgcore.data.graph import Labels
 from kgcore.metrics.summary import fold_of, query_ids
 from kgcore.progress import silent
-from kgcore.signals.evidence import network, paths, training
+from kgcore.signals.evidence import network, paths, training, walks
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.examples import Examples
 from kgcore.signals.evidence.fitting import shortlists
 from kgcore.signals.evidence.mentions import FIRST, IN_NAME, LATER, find_mentions
-from kgcore.signals.evidence.neighbourhood import constant_rule_evidence
+from kgcore.signals.evidence.neighbourhood import ConstantRules
 from kgcore.signals.evidence.prior import read_prior
 from kgcore.signals.evidence.reasons import USED
 from kgcore.workspace.workspace import Workspace
@@ -33,8 +33,16 @@ def test_a_rule_is_counted_on_train_and_applied():
         [2],
         [3],
     )
-    row, table, _ = paths.path_evidence(links, 3, 2, rules["codes"][own].copy(), np.array([0.25], np.float32))
-    assert table["best"][row].tolist() == [0, 0, 0, 0, 0, 0, 0.25, 0]
+    evidence = paths.PathEvidence(links, 2, rules["codes"][own], np.array([0.25], np.float32))
+    assert np.flatnonzero(evidence.strengths(3)).tolist() == [6]
+    assert evidence.features(np.arange(8))[0]["best"].tolist() == [0, 0, 0, 0, 0, 0, 0.25, 0]
+
+
+def walked(links, source):
+    """Each path's end and code."""
+    room = walks.Walk.empty()
+    bundles = room.bundles[1 : walks.walk(links, source, 4, room)]
+    return [(end, int(own["code"])) for own in bundles for end in room.ends[own["start"] : own["stop"]].tolist()]
 
 
 def test_a_walk_finds_every_simple_path():
@@ -48,20 +56,19 @@ def test_a_walk_finds_every_simple_path():
             if h == seen[-1] and t not in seen
         ]
         expected += [(seen[-1], code) for seen, code in routes]
-    ends, codes, *_ = paths.walk(links, 3, 4)
-    assert sorted(zip(ends.tolist(), codes.tolist(), strict=True)) == sorted(expected)
+    assert sorted(walked(links, 3)) == sorted(expected)
 
 
 def test_work_on_a_hub_is_bounded():
     graph = synthetic_graph(3000, 20, 150_000, held_out=10)
-    ends, *_ = paths.walk(build_adjacency(graph, NO_MENTIONS), int(graph.degrees.argmax()), 4)
-    assert 1000 < len(ends) <= sum(paths.MOST_PATHS)
+    found = walked(build_adjacency(graph, NO_MENTIONS), int(graph.degrees.argmax()))
+    assert 1000 < len(found) <= sum(walks.MOST_PATHS)
 
 
 def test_peers_vote_for_their_own_answers():
-    row, _, why = constant_rule_evidence(build_adjacency(TOWNS, NO_MENTIONS), 3, 2)
-    assert np.flatnonzero(row).tolist() == [6]
-    assert why[["hits", "total"]][row[6]].tolist() == (2, 2)
+    rules = ConstantRules(build_adjacency(TOWNS, NO_MENTIONS), 2)
+    assert np.flatnonzero(rules.strengths(3)).tolist() == [6]
+    assert rules.features(np.array([6]))[1][["hits", "total"]].tolist() == [(2, 2)]
 
 
 def test_mentions():

@@ -11,20 +11,23 @@ from itertools import groupby
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
-from kgcore.metrics.ranks import log_softmax
 from kgcore.signals.evidence import neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.encoded import Encoded
-from kgcore.signals.evidence.logits import LEAST_LOG_PROBABILITY, Named, NormalisedLogits
+from kgcore.signals.evidence.lists import Lists
+from kgcore.signals.evidence.logits import Named, NormalisedLogits
 from kgcore.signals.evidence.retrieval import Retrieval
+from kgcore.signals.evidence.reverse import ReverseScores
 from kgcore.signals.scores import Query
 from kgcore.signals.shortlist import reference_order
 from kgcore.signals.signal import Arrays, Base
 
-# Query entities of a relation that stand in for all of them, to normalise the reverse score.
-ANCHORS = 192
 BASE_DIMENSIONS = 128
 TINY = 1e-4
+# Queries are taken a few at a time, so that their rows of scores stay in the processor's cache.
+SCORES_AT_ONCE = 1 << 19
+QUERIES_AT_ONCE = 48
+CONSTANT_RULES_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,52 +48,25 @@ class Features:
     def column(self, name: str) -> Floats:
         return self.values[:, self.names.index(name)]
 
-
-@dataclass(frozen=True, eq=False)
-class _RelationCounts:
-    """A directed relation in train, as logarithms."""
-
-    as_answer: Floats
-    """[entities] how often each is its answer."""
-    as_query: Floats
-    """[entities] how often each is its query entity."""
-    sizes: Named
+    def of(self, candidate: int) -> "Features":
+        """Of one of its candidates alone."""
+        own = self.order == candidate
+        columns = self.values, self.base_log_probability, self.path_rules, self.constant_rules
+        return Features(self.order[own], self.names, *(column[own] for column in columns))
 
 
 @dataclass(frozen=True, eq=False)
 class _DenseRows:
-    """What a batch's matrix products give one query, for every entity."""
+    """What a batch's matrix products give, as [queries, entities]."""
 
-    base: Floats
+    base: Sequence[Floats]
     retrieval: Floats | None
     similarity: dict[str, Floats]
     """To the query entity, in each vector space."""
 
-
-@dataclass(frozen=True, eq=False)
-class _Shortlist:
-    """One query's `Features`, but for the reverse scores, which are computed for a relation's queries at once."""
-
-    order: Ints
-    of_base: Named
-    of_graph: Named
-    base_log_probability: Floats
-    path_rules: np.ndarray
-    constant_rules: np.ndarray
-
-    def with_reverse(self, reverse: Named) -> Features:
-        named = self.of_base | reverse | self.of_graph
-        values = np.empty((len(named), len(self.order)), np.float32)
-        for row, column in enumerate(named.values()):
-            values[row] = column
-        return Features(
-            order=self.order,
-            names=tuple(named),
-            values=values.T,
-            base_log_probability=self.base_log_probability,
-            path_rules=self.path_rules,
-            constant_rules=self.constant_rules,
-        )
+    def __getitem__(self, rows: slice) -> "_DenseRows":
+        retrieval = None if self.retrieval is None else self.retrieval[rows]
+        return _DenseRows(self.base[rows], retrieval, {space: own[rows] for space, own in self.similarity.items()})
 
 
 class FeatureExtractor:
@@ -107,7 +83,6 @@ class FeatureExtractor:
         self.adjacency = build_adjacency(base.graph, self.rules["mentions"])
         self.steps = paths.usable_steps(self.adjacency, steps)
         self.confidence = (self.rules["hits"] / (self.rules["totals"] + paths.SMOOTHING)).astype(np.float32)
-        self.codes = self.rules["codes"].copy()
         vectors = base.embeddings.entities
         self.principal: Encoded = beneath.principal.following(vectors) if beneath else _on_main_axes(vectors)
         self.spaces = {"vectors": self.principal.outputs}
@@ -119,141 +94,123 @@ class FeatureExtractor:
                 head, self.spaces["text"], self.adjacency, beneath.retrieval if beneath else None
             )
         self.log_degrees = np.log(base.graph.degrees.clip(min=1)).astype(np.float32)
+        self.orphans = np.flatnonzero(base.graph.orphans)
 
     def extract(
         self, queries: Sequence[Query], scores: Sequence[Floats], k: int, chosen: Ints | None = None
     ) -> Iterator[Features]:
         """`scores` are the base model's rows. `chosen` names the candidates, in place of the reference order."""
-        dense = zip(queries, self._dense_rows(queries, scores), strict=True)
-        for relation, run in groupby(dense, lambda pair: pair[0].relation):
-            own = list(run)
-            counts = self._relation_counts(relation)
-            shortlists = [self._shortlist(query, rows, counts, k=k, chosen=chosen) for query, rows in own]
-            entities = np.array([query.entity for query, _ in own])
-            reverses = self._reverse_features(relation, entities, [shortlist.order for shortlist in shortlists])
-            yield from map(_Shortlist.with_reverse, shortlists, reverses)
-
-    def _dense_rows(self, queries: Sequence[Query], scores: Sequence[Floats]) -> Iterator[_DenseRows]:
         entities, relations = np.array([(query.entity, query.relation) for query in queries]).T
-        similarity = {name: space[entities] @ space.T for name, space in self.spaces.items()}
-        retrieval = self.retrieval.logits(entities, relations) if self.retrieval else [None] * len(queries)
-        for row, base in enumerate(scores):
-            yield _DenseRows(base, retrieval[row], {name: rows[row] for name, rows in similarity.items()})
+        retrieval = self.retrieval.logits(entities, relations) if self.retrieval else None
+        dense = _DenseRows(scores, retrieval, {name: space[entities] @ space.T for name, space in self.spaces.items()})
+        size = int(np.clip(SCORES_AT_ONCE // self.base.train.stride, 1, QUERIES_AT_ONCE))
+        for relation, run in groupby(range(len(queries)), lambda row: queries[row].relation):
+            extractor = _RelationExtractor(self, relation)
+            own = list(run)
+            for start in own[::size]:
+                rows = slice(start, min(start + size, own[-1] + 1))
+                yield from extractor.extract(queries[rows], dense[rows], k, chosen)
 
-    def _relation_counts(self, relation: int) -> _RelationCounts:
+
+class _RelationExtractor:
+    """What the queries of one directed relation share. It serves one thread."""
+
+    def __init__(self, whole: FeatureExtractor, relation: int) -> None:
+        self.whole = whole
+        self.base = whole.base
+        self.inverse = self.base.graph.inverse(relation)
+        own = slice(*whole.rules["starts"][relation : relation + 2])
+        self.paths = paths.PathEvidence(whole.adjacency, whole.steps, whole.rules["codes"][own], whole.confidence[own])
+        self.constant_rules = neighbourhood.ConstantRules(whole.adjacency, relation)
+        self.reverse = ReverseScores(self.base, relation)
         train = self.base.train
-        as_answer = np.bincount(train.of_relation(relation), minlength=train.stride)
-        as_query = np.bincount(train.of_relation(self.base.graph.inverse(relation)), minlength=train.stride)
+        self.as_answer = np.bincount(train.of_relation(relation), minlength=train.stride).astype(np.float32)
+        self.as_query = np.bincount(train.of_relation(self.inverse), minlength=train.stride).astype(np.float32)
         facts = max(1, len(train.of_relation(relation)))
-        sizes: Named = {
+        self.sizes: Named = {
             "count.facts": np.log(facts),
-            "count.per_query": np.log(facts / max(1, int(np.count_nonzero(as_query)))),
-            "count.per_answer": np.log(facts / max(1, int(np.count_nonzero(as_answer)))),
+            "count.per_query": np.log(facts / max(1, int(np.count_nonzero(self.as_query)))),
+            "count.per_answer": np.log(facts / max(1, int(np.count_nonzero(self.as_answer)))),
         }
-        return _RelationCounts(np.log1p(as_answer.astype(np.float32)), np.log1p(as_query.astype(np.float32)), sizes)
+
+    def extract(self, queries: Sequence[Query], dense: _DenseRows, k: int, chosen: Ints | None) -> Iterator[Features]:
+        entities = np.array([query.entity for query in queries])
+        answers = [self.base.train.answers(query.entity, query.relation) for query in queries]
+        known = Lists.of(answers)
+        base = NormalisedLogits(np.divide(dense.base, np.float32(self.base.temperature)), known)
+        retrieval = None if dense.retrieval is None else NormalisedLogits(dense.retrieval, known)
+        mixture = base.probability
+        if retrieval is not None:
+            mixture += retrieval.probability
+        mixture[:, self.whole.orphans] = -np.inf
+        found = [self._shortlist(*own, k=k, chosen=chosen) for own in zip(queries, answers, mixture, strict=True)]
+        orders, *by_rules = zip(*found, strict=True)
+        by_path, path_share, path_rules, by_constant, constant_share, constant_rules = map(_joined, by_rules)
+        candidates = Lists.of(orders)
+        if not self.whole.linked:
+            by_path["linked"] = 0
+
+        named = base.features("base", candidates)
+        named |= self.reverse.features(entities, candidates)
+        named |= _logs("path", by_path)
+        named["path.share"] = _log(path_share)
+        named |= _logs("constant", by_constant)
+        named["constant.share"] = _log(constant_share)
+        named |= _logs("groups", neighbourhood.shared_group_evidence(self.whole.adjacency, known, candidates))
+        named |= self._count_features(entities[candidates.owners], candidates.entities)
+        named |= self._similarity_features(entities, known, candidates, dense.similarity)
+        if retrieval is not None:
+            named |= retrieval.features("retrieval", candidates)
+
+        values = np.empty((len(named), len(candidates.entities)), np.float32)
+        for row, column in enumerate(named.values()):
+            values[row] = column
+        names = tuple(named)
+        columns = values.T, base.log_probability(candidates), path_rules, constant_rules
+        for order, span in zip(orders, candidates.spans(), strict=True):
+            yield Features(order, names, *(column[span] for column in columns))
 
     def _shortlist(
-        self, query: Query, dense: _DenseRows, counts: _RelationCounts, *, k: int, chosen: Ints | None
-    ) -> _Shortlist:
-        known = self.base.train.answers(query.entity, query.relation)
-        base = NormalisedLogits(dense.base / np.float32(self.base.temperature), known)
-        retrieval = None if dense.retrieval is None else NormalisedLogits(dense.retrieval, known)
-
-        path_row, by_path, path_rules = self._path_evidence(query)
-        path_share = _shares(by_path["best"] ** 2 + by_path["spread"], path_row[known])
-        constant_row, by_constant, constant_rules = neighbourhood.constant_rule_evidence(
-            self.adjacency, query.entity, query.relation
-        )
-        constant_share = _shares(by_constant["odds"], constant_row[known])
-
+        self, query: Query, known: Ints, mixture: Floats, *, k: int, chosen: Ints | None
+    ) -> tuple[np.ndarray, ...]:
+        """Its order. Then, for paths and for rules with a constant: the features, the shares and the best rules."""
+        path_share = _shares(self.paths.strengths(query.entity), known)
+        constant_share = _shares(self.constant_rules.strengths(query.entity), known)
         order = chosen
         if order is None:
-            mixture = base.probability + path_share.take(path_row) + constant_share.take(constant_row) / 2
-            if retrieval is not None:
-                mixture += retrieval.probability
-            mixture[self.base.graph.orphans] = -np.inf
+            mixture += path_share
+            mixture += np.float32(CONSTANT_RULES_WEIGHT) * constant_share
             order = reference_order(mixture, query, known, k)
+        by_path, path_rules = self.paths.features(order)
+        by_constant, constant_rules = self.constant_rules.features(order)
+        return order, by_path, path_share[order], path_rules, by_constant, constant_share[order], constant_rules
 
-        path_row = path_row[order]
-        constant_row = constant_row[order]
-        of_graph = _logs("path", by_path[path_row])
-        of_graph["path.share"] = _log(path_share[path_row])
-        of_graph |= _logs("constant", by_constant[constant_row])
-        of_graph["constant.share"] = _log(constant_share[constant_row])
-        of_graph |= _logs("groups", neighbourhood.shared_group_evidence(self.adjacency, known, order))
-        of_graph |= self._count_features(query.entity, order, counts)
-        of_graph |= self._similarity_features(query, known, order, dense.similarity)
-        if retrieval is not None:
-            of_graph |= retrieval.features("retrieval", order)
-        return _Shortlist(
-            order=order,
-            of_base=base.features("base", order),
-            of_graph=of_graph,
-            base_log_probability=base.log_probability(order),
-            path_rules=path_rules[path_row],
-            constant_rules=constant_rules[constant_row],
-        )
-
-    def _path_evidence(self, query: Query) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        own = slice(*self.rules["starts"][query.relation : query.relation + 2])
-        row_of, table, rules = paths.path_evidence(
-            self.adjacency, query.entity, self.steps, self.codes[own], self.confidence[own]
-        )
-        if not self.linked:
-            table["linked"] = 0
-        return row_of, table, rules
-
-    def _count_features(self, entity: int, order: Ints, counts: _RelationCounts) -> Named:
+    def _count_features(self, entities: Ints, candidates: Ints) -> Named:
+        """`entities` has each candidate's query entity."""
         return {
-            "count.degree": self.log_degrees[order],
-            "count.as_answer": counts.as_answer[order],
-            "count.as_query": counts.as_query[order],
-            "count.own_degree": self.log_degrees[entity],
-            "count.own_as_query": counts.as_query[entity],
-            "count.own_as_answer": counts.as_answer[entity],
-            "count.itself": order == entity,
-            **counts.sizes,
+            "count.degree": self.whole.log_degrees[candidates],
+            "count.as_answer": np.log1p(self.as_answer[candidates]),
+            "count.as_query": np.log1p(self.as_query[candidates]),
+            "count.own_degree": self.whole.log_degrees[entities],
+            "count.own_as_query": np.log1p(self.as_query[entities]),
+            "count.own_as_answer": np.log1p(self.as_answer[entities]),
+            "count.itself": candidates == entities,
+            **self.sizes,
         }
 
-    def _similarity_features(self, query: Query, known: Ints, order: Ints, to_query: dict[str, Floats]) -> Named:
+    def _similarity_features(
+        self, entities: Ints, known: Lists, candidates: Lists, to_query: dict[str, Floats]
+    ) -> Named:
         """In each space: how like a candidate the query entity, its answers and its neighbours are, and the reverse."""
-        answers = known[:: 1 + len(known) // (2 * neighbourhood.ANSWERS)]
-        nearby = neighbourhood.neighbours(self.adjacency, query.entity)
-        inverse = self.base.graph.inverse(query.relation)
+        adjacency = self.whole.adjacency
         named: Named = {}
-        for space, vectors in self.spaces.items():
-            both = vectors[np.concatenate([answers, nearby])] @ vectors[order].T
-            to_answers = both[: len(answers)]
-            to_nearby = both[len(answers) :]
-            to_nearby[nearby[:, None] == order] = 0
-            partners = neighbourhood.partner_evidence(self.adjacency, query.entity, inverse, to_query[space], order)
-            named[f"{space}.pair"] = to_query[space][order]
-            named |= _best_and_mean(f"{space}.answers", to_answers)
-            named |= _best_and_mean(f"{space}.nearby", to_nearby)
-            named |= {f"{space}.{field}": partners[field] for field in partners.dtype.names}
+        for space, vectors in self.whole.spaces.items():
+            named[f"{space}.pair"] = to_query[space][candidates.cells]
+            like_known = neighbourhood.known_evidence(adjacency, entities, known, candidates, vectors)
+            partners = neighbourhood.partner_evidence(adjacency, entities, self.inverse, candidates, to_query[space])
+            for table in (like_known, partners):
+                named |= {f"{space}.{field}": table[field] for field in table.dtype.names or ()}
         return named
-
-    def _reverse_features(self, relation: int, entities: Ints, orders: list[Ints]) -> Iterator[Named]:
-        """The base score of each query entity as its candidates' answer, against a fixed sample of the relation's."""
-        model = self.base.embeddings
-        inverse = self.base.graph.inverse(relation)
-        anchors = np.sort(self.base.train.of_relation(inverse))
-        anchors = np.unique(anchors[:: 1 + len(anchors) // ANCHORS]) if len(anchors) else np.zeros(1, np.int64)
-        candidates = np.unique(np.concatenate(orders))
-        answers = model.entities[np.concatenate([entities, anchors])]
-        scores = model.function.scores(model.entities[candidates], model.relations[[inverse]], answers)
-        scores = scores / self.base.vector_temperature
-        of_anchors = scores[:, len(entities) :]
-        total = of_anchors[:, 0] - log_softmax(of_anchors)[:, 0]
-        best = of_anchors.max(1)
-        for index, order in enumerate(orders):
-            rows = candidates.searchsorted(order)
-            own = scores[rows, index]
-            yield {
-                "reverse.log_probability": (own - total[rows]).clip(min=LEAST_LOG_PROBABILITY),
-                "reverse.score": own,
-                "reverse.top": own - best[rows],
-            }
 
 
 def _on_main_axes(vectors: Floats) -> Encoded:
@@ -272,16 +229,13 @@ def _logs(prefix: str, records: np.ndarray) -> Named:
     return {f"{prefix}.{field}": column for field, column in zip(fields, columns, strict=True)}
 
 
-def _best_and_mean(prefix: str, similarities: Floats) -> Named:
-    count = len(similarities)
-    return {
-        f"{prefix}_best": similarities.max(0) if count else 0.0,
-        f"{prefix}_mean": similarities.sum(0) / count if count else 0.0,
-    }
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Naming the type spares NumPy comparing the fields of every pair of records."""
+    return np.concatenate(parts, dtype=parts[0].dtype, casting="no")
 
 
-def _shares(strength: Floats, known_rows: np.ndarray) -> Floats:
-    """Strengths as parts of a whole. Weak evidence is not blown up to a certainty for want of rivals."""
-    strength = strength.copy()
-    strength[known_rows] = 0
-    return strength / (strength.sum() + np.float32(0.01))
+def _shares(strength: Floats, known: Ints) -> Floats:
+    """Strengths as parts of a whole, in place. Weak evidence is not blown up to a certainty for want of rivals."""
+    strength[known] = 0
+    strength *= 1 / (strength.sum() + np.float32(0.01))
+    return strength

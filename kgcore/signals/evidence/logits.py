@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints
+from kgcore.data.graph import Floats
+from kgcore.signals.evidence.lists import Lists
 
 # Ranks beyond this are not told apart.
 RANKED = 1024
@@ -13,31 +14,34 @@ Named = dict[str, Floats | float]
 
 
 class NormalisedLogits:
-    """One row of logits, renormalised without the training answers."""
+    """[queries, entities] logits, renormalised without each query's training answers. It overwrites them."""
 
-    def __init__(self, logits: Floats, known: Ints) -> None:
+    def __init__(self, logits: Floats, known: Lists) -> None:
         self.logits = logits
-        others = logits.copy()
-        others[known] = -np.inf
-        self.best = float(others.max(initial=-1e30))
-        self.probability = np.exp(others - np.float32(self.best))
-        mass = max(float(self.probability.sum()), 1e-30)
-        self.probability /= np.float32(mass)
+        of_known = logits[known.cells]
+        logits[known.cells] = -np.inf
+        self.best = logits.max(1, initial=np.float32(-1e30))
+        work = np.partition(logits, -min(RANKED, logits.shape[1]))
+        self.highest = np.sort(work[:, -RANKED:])
+        np.exp(np.subtract(logits, self.best[:, None], out=work), out=work)
+        mass = work.sum(1).clip(min=1e-30)
+        self.probability = np.multiply(work, 1 / mass[:, None], out=work)
         self.total = self.best + np.log(mass)
-        self.highest = np.sort(np.partition(others, -RANKED)[-RANKED:] if len(others) > RANKED else others)
-        known_total = np.logaddexp.reduce(logits[known], initial=self.total + LEAST_LOG_PROBABILITY)
-        self.known_share = float(known_total) - self.total
+        self.known_share = np.full(len(logits), LEAST_LOG_PROBABILITY)
+        np.logaddexp.at(self.known_share, known.owners, (of_known - self.total[known.owners]).astype(float))
+        logits[known.cells] = of_known
 
-    def log_probability(self, candidates: Ints) -> Floats:
-        return self.logits[candidates] - np.float32(self.total)
+    def log_probability(self, candidates: Lists) -> Floats:
+        return self.logits[candidates.cells] - self.total[candidates.owners]
 
-    def features(self, prefix: str, candidates: Ints) -> Named:
-        own = self.logits[candidates]
-        ahead = len(self.highest) - self.highest.searchsorted(own, "right")
+    def features(self, prefix: str, candidates: Lists) -> Named:
+        own = self.logits[candidates.cells]
+        spans = zip(self.highest, candidates.spans(), strict=True)
+        not_ahead = np.concatenate([highest.searchsorted(own[span], "right") for highest, span in spans])
         return {
             f"{prefix}.log_probability": self.log_probability(candidates).clip(min=LEAST_LOG_PROBABILITY),
-            f"{prefix}.rank": np.log1p(ahead),
+            f"{prefix}.rank": np.log1p(self.highest.shape[1] - not_ahead, dtype=np.float32),
             f"{prefix}.score": own,
-            f"{prefix}.top": self.best - self.total,
-            f"{prefix}.known_share": self.known_share,
+            f"{prefix}.top": (self.best - self.total)[candidates.owners],
+            f"{prefix}.known_share": self.known_share[candidates.owners],
         }

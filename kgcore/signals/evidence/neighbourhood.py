@@ -3,13 +3,12 @@
 A group is all the entities with the same (relation, entity) link, such as "born in Paris".
 """
 
-from typing import Any
-
 import numpy as np
 
-from kgcore.compiled import float_fields, kernel
+from kgcore.compiled import float_fields, kernel, vectorised
 from kgcore.data.graph import Floats, Ints
 from kgcore.signals.evidence.adjacency import Adjacency
+from kgcore.signals.evidence.lists import Lists
 
 # Hubs are read at even strides, so that no more than this many are visited.
 GROUPS_A_RELATION = 8
@@ -21,22 +20,63 @@ SHARPNESS = 10.0
 
 CONSTANT_FEATURES = float_fields("best", "second", "odds", "votes")
 CONSTANT_RULE = np.dtype([(name, np.int32) for name in ("group", "hits", "total", "witness")])
+# An answer's votes within one group, and the first voter's.
+BALLOT = np.dtype([(name, np.int32) for name in ("answer", "votes", "witness")])
 GROUP_FEATURES = float_fields("best", "sum", "share", "rarity")
+KNOWN_FEATURES = float_fields("answers_best", "answers_mean", "nearby_best", "nearby_mean")
 PARTNER_FEATURES = float_fields("partners_best", "partners_mean", "partners_votes", "around_best", "around_mean")
+NOT_LOOKED_UP = -2
+
+
+class ConstantRules:
+    """For one query of a relation after another: of the other members of each of the query entity's groups, how
+    many have each answer.
+    """
+
+    def __init__(self, adjacency: Adjacency, relation: int) -> None:
+        entities = len(adjacency.groups) - 1
+        room = min(entities, GROUPS * MEMBERS * ANSWERS) + 1
+        self.adjacency = adjacency
+        self.relation = relation
+        self.answers_of = np.full(entities, NOT_LOOKED_UP, np.int32)
+        self.row_of = np.zeros(entities, np.int32)
+        self.table = np.zeros(room, CONSTANT_FEATURES)
+        self.rules = np.zeros(room, CONSTANT_RULE)
+        self.ballots = np.zeros(room, BALLOT)
+
+    def strengths(self, source: int) -> Floats:
+        """Count the votes for a query entity. For every entity: its "odds"."""
+        self.row_of[:] = 0
+        odds = np.zeros(len(self.row_of), np.float32)
+        tables = self.row_of, self.table, self.rules, self.ballots
+        _vote(self.adjacency, source, self.relation, self.answers_of, *tables, odds)
+        return odds
+
+    def features(self, candidates: Ints) -> tuple[np.ndarray, np.ndarray]:
+        """After a count: each candidate's `CONSTANT_FEATURES` and its best rule, all zeros if it got no vote."""
+        rows = self.row_of[candidates]
+        return self.table.take(rows), self.rules.take(rows)
 
 
 @kernel
 def spaced(start: int, stop: int, most: int) -> range:
-    return range(start, stop, max(1, (stop - start + most - 1) // most))
+    return range(start, stop, 1 if stop - start <= most else (stop - start + most - 1) // most)
 
 
 @kernel
 def group_of(adjacency: Adjacency, entity: int, step: int) -> int:
     """−1 if the step leads nowhere."""
-    start = adjacency.groups[entity]
-    stop = adjacency.groups[entity + 1]
-    group = start + np.searchsorted(adjacency.step[start:stop], step)
-    return group if group < stop and adjacency.step[group] == step else -1
+    low = adjacency.groups[entity]
+    high = adjacency.groups[entity + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if adjacency.step[middle] == step:
+            return middle
+        if adjacency.step[middle] < step:
+            low = middle + 1
+        else:
+            high = middle
+    return -1
 
 
 @kernel
@@ -45,34 +85,38 @@ def memberships(adjacency: Adjacency, entity: int, found: np.ndarray) -> int:
     count = 0
     for group in range(adjacency.groups[entity], adjacency.groups[entity + 1]):
         for member in spaced(adjacency.first[group], adjacency.first[group + 1], GROUPS_A_RELATION):
-            if count < len(found):
-                found[count] = adjacency.back[member]
-                count += 1
+            if count == len(found):
+                return count
+            found[count] = adjacency.back[member]
+            count += 1
     return count
 
 
 @kernel
-def constant_rule_evidence(adjacency: Adjacency, source: int, relation: int) -> tuple[Any, ...]:
-    """Rules with a constant: of the other members of each of the source's groups, how many have each answer.
-
-    Returns each entity's row (0, all zeros, if it got no vote), and by row `CONSTANT_FEATURES` and the best rule.
-    """
-    entities = len(adjacency.groups) - 1
-    room = min(entities, GROUPS * MEMBERS * ANSWERS) + 1
-    row_of = np.zeros(entities, np.int32)
-    table = np.zeros(room, CONSTANT_FEATURES)
-    best_rules = np.zeros(room, CONSTANT_RULE)
-    votes = np.zeros(room, np.int32)
-    witness = np.empty(room, np.int32)
+def _vote(
+    adjacency: Adjacency,
+    source: int,
+    relation: int,
+    answers_of: np.ndarray,
+    row_of: np.ndarray,
+    table: np.ndarray,
+    rules: np.ndarray,
+    ballots: np.ndarray,
+    odds: Floats,
+) -> None:
+    """Give each entity that gets a vote a row of `table`, `rules` and `ballots`, counted from 1."""
     voted = np.empty(MEMBERS * ANSWERS, np.int32)
-    rows = 1
     groups = np.empty(GROUPS, np.int32)
-    for group in groups[: memberships(adjacency, source, groups)]:
+    rows = 1
+    for place in range(memberships(adjacency, source, groups)):
+        group = groups[place]
         voters = 0
         distinct = 0
         for member in spaced(adjacency.first[group], adjacency.first[group + 1], MEMBERS):
             voter = adjacency.members[member]
-            answers = group_of(adjacency, voter, relation)
+            if answers_of[voter] == NOT_LOOKED_UP:
+                answers_of[voter] = group_of(adjacency, np.int64(voter), relation)
+            answers = answers_of[voter]
             if voter == source or answers < 0:
                 continue
             voters += 1
@@ -80,89 +124,171 @@ def constant_rule_evidence(adjacency: Adjacency, source: int, relation: int) -> 
                 answer = adjacency.members[position]
                 if row_of[answer] == 0:
                     row_of[answer] = rows
+                    ballots[rows]["answer"] = answer
+                    table[rows] = table[0]
                     rows += 1
-                row = row_of[answer]
-                if votes[row] == 0:
-                    witness[row] = voter
-                    voted[distinct] = row
+                ballot = ballots[row_of[answer]]
+                if ballot["votes"] == 0:
+                    ballot["witness"] = voter
+                    voted[distinct] = row_of[answer]
                     distinct += 1
-                votes[row] += 1
-        for row in voted[:distinct]:
+                ballot["votes"] += 1
+        for position in range(distinct):
+            row = voted[position]
             features = table[row]
-            confidence = votes[row] / (voters + SMOOTHING)
+            ballot = ballots[row]
+            confidence = ballot["votes"] / (voters + SMOOTHING)
             features["second"] = max(features["second"], min(confidence, features["best"]))
             if confidence > features["best"]:
                 features["best"] = confidence
-                rule = best_rules[row]
+                rule = rules[row]
                 rule["group"] = group
-                rule["hits"] = votes[row]
+                rule["hits"] = ballot["votes"]
                 rule["total"] = voters
-                rule["witness"] = witness[row]
+                rule["witness"] = ballot["witness"]
             features["odds"] += confidence * confidence / (1 - confidence)
             features["votes"] += confidence
-            votes[row] = 0
-    return row_of, table[:rows], best_rules[:rows]
+            odds[ballot["answer"]] = features["odds"]
+            ballot["votes"] = 0
+
+
+def shared_group_evidence(adjacency: Adjacency, answers: Lists, candidates: Lists) -> np.ndarray:
+    """`GROUP_FEATURES`: how many of the members of a candidate's groups are its query's known answers."""
+    table = np.zeros(len(candidates.entities), GROUP_FEATURES)
+    _shared_groups(adjacency, answers, candidates, np.zeros(len(adjacency.step), np.int8), table)
+    return table
 
 
 @kernel
-def shared_group_evidence(adjacency: Adjacency, answers: Ints, candidates: Ints) -> np.ndarray:
-    """`GROUP_FEATURES`: how many of the members of a candidate's groups are the query's known answers."""
-    table = np.zeros(len(candidates), GROUP_FEATURES)
-    if len(answers) == 0:
-        return table
-    answers_in = np.zeros(len(adjacency.step), np.uint8)
+def _shared_groups(
+    adjacency: Adjacency, answers: Lists, candidates: Lists, answers_in: np.ndarray, table: np.ndarray
+) -> None:
     groups = np.empty(GROUPS, np.int32)
-    read = 0
-    for position in spaced(0, len(answers), 2 * ANSWERS):
-        read += 1
-        for group in groups[: memberships(adjacency, answers[position], groups)]:
-            answers_in[group] += 1
-    for row in range(len(candidates)):
-        features = table[row]
-        for group in groups[: memberships(adjacency, candidates[row], groups)]:
-            if answers_in[group]:
-                size = adjacency.first[group + 1] - adjacency.first[group]
-                confidence = min(answers_in[group] * len(answers) / read, size) / (size + SMOOTHING)
-                features["best"] = max(features["best"], confidence)
-                features["sum"] += confidence
-                features["share"] = max(features["share"], answers_in[group] / (read + 1))
-                features["rarity"] += answers_in[group] / read / np.sqrt(size)
+    marked = np.empty(2 * ANSWERS * GROUPS, np.int32)
+    for query in range(len(answers.starts) - 1):
+        known = answers.starts[query + 1] - answers.starts[query]
+        if not known:
+            continue
+        read = 0
+        marks = 0
+        for position in spaced(answers.starts[query], answers.starts[query + 1], 2 * ANSWERS):
+            read += 1
+            for place in range(memberships(adjacency, answers.entities[position], groups)):
+                answers_in[groups[place]] += 1
+                marked[marks] = groups[place]
+                marks += 1
+        for row in range(candidates.starts[query], candidates.starts[query + 1]):
+            features = table[row]
+            for place in range(memberships(adjacency, candidates.entities[row], groups)):
+                group = groups[place]
+                if answers_in[group]:
+                    size = adjacency.first[group + 1] - adjacency.first[group]
+                    confidence = min(answers_in[group] * known / read, size) / (size + SMOOTHING)
+                    features["best"] = max(features["best"], confidence)
+                    features["sum"] += confidence
+                    features["share"] = max(features["share"], answers_in[group] / (read + 1))
+                    features["rarity"] += answers_in[group] / read / np.sqrt(size)
+        for mark in range(marks):
+            answers_in[marked[mark]] = 0
+
+
+def known_evidence(
+    adjacency: Adjacency, sources: Ints, answers: Lists, candidates: Lists, vectors: Floats
+) -> np.ndarray:
+    """`KNOWN_FEATURES`: how like a candidate are its query's known answers, and the query entity's neighbours."""
+    table = np.zeros(len(candidates.entities), KNOWN_FEATURES)
+    _like_known(adjacency, sources, answers, candidates, vectors, table)
+    return table
+
+
+@vectorised
+def _like_known(
+    adjacency: Adjacency, sources: Ints, answers: Lists, candidates: Lists, vectors: Floats, table: np.ndarray
+) -> None:
+    for query in range(len(sources)):
+        start = answers.starts[query]
+        stop = answers.starts[query + 1]
+        known = range(start, stop, 1 + (stop - start) // (2 * ANSWERS))
+        nearby = around(adjacency, sources[query])
+        for row in range(candidates.starts[query], candidates.starts[query + 1]):
+            candidate = candidates.entities[row]
+            features = table[row]
+            count = 0
+            for position in known:
+                similarity = _cosine(vectors, candidate, answers.entities[position])
+                features["answers_best"] = max(features["answers_best"], similarity) if count else similarity
+                features["answers_mean"] += similarity
+                count += 1
+            features["answers_mean"] /= max(1, count)
+            count = 0
+            for member in nearby:
+                neighbour = np.int64(adjacency.members[member])
+                similarity = np.float32(0) if neighbour == candidate else _cosine(vectors, candidate, neighbour)
+                features["nearby_best"] = max(features["nearby_best"], similarity) if count else similarity
+                features["nearby_mean"] += similarity
+                count += 1
+            features["nearby_mean"] /= max(1, count)
+
+
+@vectorised
+def _cosine(vectors: Floats, one: int, other: int) -> np.float32:
+    """Of two rows that have length 1."""
+    total = np.float32(0)
+    for k in range(vectors.shape[1]):
+        total += vectors[one, k] * vectors[other, k]
+    return total
+
+
+def partner_evidence(
+    adjacency: Adjacency, sources: Ints, inverse: int, candidates: Lists, to_source: Floats
+) -> np.ndarray:
+    """`PARTNER_FEATURES`: how like the source are those that a candidate already answers, and all its neighbours."""
+    table = np.zeros(len(candidates.entities), PARTNER_FEATURES)
+    votes = np.multiply(to_source, np.float32(SHARPNESS))
+    _like_partners(adjacency, sources, inverse, candidates, to_source, np.exp(votes, out=votes), table)
+    table["partners_votes"] = np.log1p(table["partners_votes"]) / SHARPNESS
     return table
 
 
 @kernel
-def partner_evidence(adjacency: Adjacency, source: int, inverse: int, to_source: Floats, candidates: Ints) -> Any:
-    """`PARTNER_FEATURES`: how like the source are those that a candidate already answers, and all its neighbours."""
-    table = np.zeros(len(candidates), PARTNER_FEATURES)
-    for row in range(len(candidates)):
-        features = table[row]
-        group = group_of(adjacency, candidates[row], inverse)
-        if group >= 0:
-            best = -1.0
-            total = 0.0
-            votes = 0.0
+def _like_partners(
+    adjacency: Adjacency,
+    sources: Ints,
+    inverse: int,
+    candidates: Lists,
+    to_source: Floats,
+    votes_of: Floats,
+    table: np.ndarray,
+) -> None:
+    for query in range(len(sources)):
+        for row in range(candidates.starts[query], candidates.starts[query + 1]):
+            features = table[row]
+            group = group_of(adjacency, candidates.entities[row], inverse)
+            if group >= 0:
+                best = np.float32(-1)
+                total = np.float32(0)
+                votes = np.float32(0)
+                count = 0
+                for member in spaced(adjacency.first[group], adjacency.first[group + 1], MEMBERS):
+                    partner = np.uint32(adjacency.members[member])
+                    best = max(best, to_source[query, partner])
+                    total += to_source[query, partner]
+                    votes += votes_of[query, partner]
+                    count += 1
+                features["partners_best"] = best
+                features["partners_mean"] = total / count
+                features["partners_votes"] = votes
+            best = np.float32(0)
+            total = np.float32(0)
             count = 0
-            for member in spaced(adjacency.first[group], adjacency.first[group + 1], MEMBERS):
-                similarity = to_source[adjacency.members[member]]
-                best = max(best, similarity)
-                total += similarity
-                votes += np.exp(np.float32(SHARPNESS) * similarity)
-                count += 1
-            features["partners_best"] = best
-            features["partners_mean"] = total / count
-            features["partners_votes"] = np.log1p(votes) / SHARPNESS
-        best = 0.0
-        total = 0.0
-        count = 0
-        for member in around(adjacency, candidates[row]):
-            if adjacency.members[member] != source:
-                similarity = to_source[adjacency.members[member]]
-                best = max(best, similarity)
-                total += similarity
-                count += 1
-        features["around_best"] = best
-        features["around_mean"] = total / max(1, count)
-    return table
+            for member in around(adjacency, candidates.entities[row]):
+                neighbour = np.uint32(adjacency.members[member])
+                if neighbour != sources[query]:
+                    best = max(best, to_source[query, neighbour])
+                    total += to_source[query, neighbour]
+                    count += 1
+            features["around_best"] = best
+            features["around_mean"] = total / max(1, count)
 
 
 @kernel
@@ -173,8 +299,3 @@ def around(adjacency: Adjacency, entity: int) -> range:
     while stop > start and adjacency.step[stop - 1] >= adjacency.real:
         stop -= 1
     return spaced(adjacency.first[start], adjacency.first[stop], ANSWERS)
-
-
-@kernel
-def neighbours(adjacency: Adjacency, entity: int) -> Ints:
-    return np.array([adjacency.members[member] for member in around(adjacency, entity)], np.int64)

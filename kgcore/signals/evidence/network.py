@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats
-from kgcore.models.function import Array, rows_of
+from kgcore.models.function import Array, rectified
 from kgcore.signals.signal import Arrays
 
 LAYERS = ("relation", "context", "first", "first_bias", "second", "second_bias", "last", "direct")
@@ -19,17 +19,21 @@ def standardised(features: Array, scale: dict[str, Any]) -> Array:
     return ((features - scale["mean"]) / scale["deviation"]).clip(-8, 8)
 
 
-def forward(net: dict[str, Any], features: Array, relations: Array) -> Array:
-    """Standardised [queries, candidates, features] → [queries, candidates]."""
-    context = rows_of(net["relation"], relations) @ net["context"] + net["first_bias"]
-    hidden = (features @ net["first"] + context[:, None]).clip(min=0)
-    hidden = (hidden @ net["second"] + net["second_bias"]).clip(min=0)
-    return hidden @ net["last"] + features @ net["direct"]
+def forward(nets: dict[str, Any], features: Array, relation_vectors: Array) -> Array:
+    """Standardised [nets or 1, queries, candidates, features] and [nets, queries, ·] → [nets, queries, candidates]."""
+    queries, candidates, width = features.shape[1:]
+    count, _, wide = nets["first"].shape
+    flat = features.reshape(len(features), queries * candidates, width)
+    context = relation_vectors @ nets["context"] + nets["first_bias"][:, None]
+    hidden = (flat @ nets["first"]).reshape(count, queries, candidates, wide) + context[:, :, None]
+    hidden = rectified(hidden.reshape(count, queries * candidates, wide)) @ nets["second"]
+    hidden = rectified(hidden + nets["second_bias"][:, None])
+    outputs = nets["last"][:, None] @ hidden.mT + nets["direct"][:, None] @ flat.mT
+    return outputs.reshape(count, queries, candidates)
 
 
 def log_probability(arrays: Arrays, features: Floats, relation: int, fold: int | None) -> Floats:
     """One query's candidates, by the network of `fold` or else by all."""
-    standard = standardised(features, arrays)[None]
-    folds = range(len(arrays["last"])) if fold is None else [fold]
-    nets = [{name: arrays[name][index] for name in LAYERS} for index in folds]
-    return np.mean([forward(net, standard, [relation])[0] for net in nets], axis=0)
+    nets = arrays if fold is None else {name: arrays[name][fold : fold + 1] for name in LAYERS}
+    outputs = forward(nets, standardised(features, arrays)[None, None], nets["relation"][:, relation, None])
+    return outputs.sum(0)[0] / np.float32(len(outputs))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints, Labels
-from kgcore.models.function import Array, library, rows_of, squares
+from kgcore.models.function import Array, library, rectified, rows_of, squares
 from kgcore.progress import Progress, Step, silent
 from kgcore.signals.pretrained import by_length, load_pretrained, padded, trial_of
 from kgcore.signals.signal import Arrays
@@ -98,7 +98,7 @@ def neighbourhoods(graph: Graph, vectors: Floats) -> tuple[Floats, Floats]:
 def encode_query(head: dict[str, Any], own: Array, surroundings: Array, relations: Array) -> Array:
     """Query vectors, from an entity's text and the mean of its neighbours'."""
     hidden = (own @ head["own"] + surroundings @ head["surroundings"]) * rows_of(head["gain"], relations)
-    hidden = (hidden + rows_of(head["bias"], relations)).clip(min=0)
+    hidden = rectified(hidden + rows_of(head["bias"], relations))
     keep = rows_of(head["keep"], relations)
     direct = own * keep[:, :1] + surroundings * keep[:, 1:] + rows_of(head["shift"], relations)
     return SHARPNESS * unit_length(direct + hidden @ head["query"])
@@ -106,7 +106,7 @@ def encode_query(head: dict[str, Any], own: Array, surroundings: Array, relation
 
 def encode_candidate(head: dict[str, Any], vectors: Array) -> Array:
     """Candidate vectors."""
-    return unit_length(vectors + (vectors @ head["into"]).clip(min=0) @ head["out"])
+    return unit_length(vectors + rectified(vectors @ head["into"]) @ head["out"])
 
 
 def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, progress: Progress) -> Arrays:
@@ -114,6 +114,7 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
     import torch
 
     from kgcore.training.hardware import product_dtype
+    from kgcore.training.one_cycle import OneCycleAdamW
 
     random = np.random.default_rng(seed)
     generator = torch.Generator().manual_seed(seed)
@@ -130,8 +131,7 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
     sampled = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
     log_probability = torch.tensor(np.log(sampled), dtype=torch.float32, device=device)
     steps = max(20, min(rows, 12 * len(facts)) // BATCH)
-    optimizer = torch.optim.AdamW(head.values(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.1)
+    optimizer = OneCycleAdamW(list(head.values()), 6e-3, weight_decay=0.02, steps=steps, rising=0.1)
     diagonal = torch.arange(BATCH, device=device)
     for step in range(steps):
         entities, asked, answers = torch.tensor(facts[random.integers(len(facts), size=BATCH)], device=device).T
@@ -143,9 +143,7 @@ def fit_head(graph: Graph, vectors: Floats, rows: int, seed: int, device: str, p
                 encode_query(head, text[entities], surroundings, asked) @ encode_candidate(head, text[others]).T
             ).float()
         logits = logits - log_probability[others]
-        optimizer.zero_grad()
         torch.nn.functional.cross_entropy(logits, diagonal).backward()
         optimizer.step()
-        schedule.step()
         progress(Step("Learning to retrieve by text", step + 1, steps))
     return {name: tensor.detach().cpu().numpy().astype(np.float16) for name, tensor in head.items()}

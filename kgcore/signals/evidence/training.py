@@ -8,18 +8,22 @@ import torch
 from kgcore.data.graph import Ints
 from kgcore.errors import UserError
 from kgcore.metrics.summary import fold_of, query_ids
-from kgcore.progress import Progress, Step
+from kgcore.models.function import rows_of
+from kgcore.progress import Progress, Step, silent
 from kgcore.signals.evidence import EvidenceSettings
 from kgcore.signals.evidence.examples import ANSWERS, Examples
 from kgcore.signals.evidence.network import LAYERS, forward, standardised
 from kgcore.signals.evidence.prior import Prior
 from kgcore.signals.signal import Arrays
+from kgcore.training.hardware import product_dtype
+from kgcore.training.one_cycle import OneCycleAdamW
 
 HIDDEN = (96, 48)
 RELATION_DIMENSIONS = 12
 BATCH = 48
 FEWEST_STEPS = 60
 AMPLE_QUERIES = 3000
+LARGEST_GRADIENT = 2.0
 # Guessing costs about 5 for each of a query's answers.
 DIVERGED_LOSS = 1e3
 # A step reads the first rivals of a shortlist and a sample of the rest.
@@ -44,17 +48,12 @@ def fit(
         pretrained[name] = np.zeros((len(examples.names), *prior.arrays[name].shape[1:]), np.float32)
         pretrained[name][own] = prior.arrays[name][theirs]
     folds = fold_of(query_ids(examples.queries), settings.folds)
-    nets = []
-    for fold in range(settings.folds):
-        progress(Step("Fitting the evidence ranker", fold, settings.folds))
-        queries = np.flatnonzero(folds != fold)
-        ampleness = min(1, len(queries) / AMPLE_QUERIES)
-        start = _perturbed(pretrained, _initial(len(examples.names), relations, random), ampleness**2)
-        # A few queries can say little against all that the prior has seen, so they take small steps.
-        rate = settings.learning_rate * ampleness**0.5
-        gentler = settings.model_copy(update={"learning_rate": rate})
-        nets.append(_train(start, scale, examples, queries=queries, settings=gentler, random=random))
-    return {name: np.stack([net[name] for net in nets]) for name in LAYERS} | scale
+    queries = [np.flatnonzero(folds != fold) for fold in range(settings.folds)]
+    ampleness = min(1, len(folds) * (1 - 1 / settings.folds) / AMPLE_QUERIES)
+    starts = [_perturbed(pretrained, _initial(len(examples.names), relations, random), ampleness**2) for _ in queries]
+    # A few queries can say little against all that the prior has seen, so they take small steps.
+    gentler = settings.model_copy(update={"learning_rate": settings.learning_rate * ampleness**0.5})
+    return _train(starts, scale, examples, queries=queries, settings=gentler, random=random, progress=progress) | scale
 
 
 def _perturbed(pretrained: Arrays, drawn: Arrays, amount: float) -> Arrays:
@@ -73,9 +72,9 @@ def pretrain(examples: Examples, settings: EvidenceSettings) -> Prior:
     start["context"][:] = 0
     base = examples.names.index("base.log_probability")
     start["direct"][base] = scale["deviation"][base] / 2
-    queries = np.arange(len(filled))
-    net = _train(start, scale, replace(examples, features=filled), queries=queries, settings=settings, random=random)
-    return Prior(examples.names, net | scale)
+    queries = [np.arange(len(filled))]
+    nets = _train([start], scale, replace(examples, features=filled), queries=queries, settings=settings, random=random)
+    return Prior(examples.names, {name: array[0] for name, array in nets.items()} | scale)
 
 
 def _standardisation(examples: Examples) -> Arrays:
@@ -100,57 +99,86 @@ def _initial(features: int, relations: int, random: np.random.Generator) -> Arra
 
 
 def _train(
-    start: Arrays,
+    starts: list[Arrays],
     scale: Arrays,
     examples: Examples,
     *,
-    queries: Ints,
+    queries: list[Ints],
     settings: EvidenceSettings,
     random: np.random.Generator,
+    progress: Progress = silent,
 ) -> Arrays:
-    """One network, on the given queries. What is learned is its change from `start`, so weight decay pulls there."""
-    if not len(queries):
-        return start
-    origin = {name: torch.tensor(array) for name, array in start.items()}
-    change = {name: torch.zeros_like(tensor, requires_grad=True) for name, tensor in origin.items()}
-    steps = max(FEWEST_STEPS, settings.epochs * len(queries) // BATCH)
-    shuffled = np.concatenate([random.permutation(queries) for _ in range(settings.epochs)])
-    optimizer = torch.optim.AdamW(change.values(), weight_decay=settings.weight_decay, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.learning_rate, total_steps=steps, pct_start=0.15)
-    for picked in np.resize(shuffled, (steps, BATCH)):
-        features, weights = _batch(examples, picked, scale, random)
-        net = {name: origin[name] + change[name] for name in LAYERS}
-        loss = _loss(forward(net, features, torch.as_tensor(examples.queries[picked, 1])), weights)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(change.values(), 2.0, foreach=True)
+    """A network from each start, on its own queries. They take their steps side by side, and share nothing else.
+
+    What is learned is the change from the start, so weight decay pulls there.
+    """
+    stacked = {name: np.stack([start[name] for start in starts]) for name in LAYERS}
+    if not all(map(len, queries)):
+        return stacked
+    origin = torch.cat([torch.tensor(array).flatten(1) for array in stacked.values()], 1)
+    change = torch.zeros_like(origin, requires_grad=True)
+    steps = max(FEWEST_STEPS, settings.epochs * sum(map(len, queries)) // (len(queries) * BATCH))
+    shuffled = [np.concatenate([random.permutation(own) for _ in range(settings.epochs)]) for own in queries]
+    optimizer = OneCycleAdamW([change], settings.learning_rate, settings.weight_decay, steps=steps, rising=0.15)
+    batches = _Batches(examples, scale, relations=stacked["relation"].shape[1])
+    for step, picked in enumerate(np.stack([np.resize(own, (steps, BATCH)) for own in shuffled], axis=1)):
+        progress(Step("Fitting the evidence ranker", step, steps))
+        features, relations, weights = batches.of(picked, random)
+        nets = _layers((origin + change).to(features.dtype), stacked)
+        vectors = rows_of(nets["relation"].flatten(0, 1), relations.flatten()).unflatten(0, picked.shape)
+        losses = _losses(forward(nets, features, vectors).float(), weights)
+        losses.sum().backward()
+        assert change.grad is not None
+        change.grad *= (LARGEST_GRADIENT / change.grad.norm(dim=1, keepdim=True)).clip(max=1)
         optimizer.step()
-        schedule.step()
-    if not loss < DIVERGED_LOSS:
+    if not losses.max() < DIVERGED_LOSS:
         raise UserError(
             "The evidence ranker diverged. Lower its learning rate, for example with "
             f"--set evidence.learning_rate={EvidenceSettings().learning_rate:g}."
         )
-    return {name: (origin[name] + change[name]).detach().numpy() for name in LAYERS}
+    return {name: layer.numpy().copy() for name, layer in _layers((origin + change).detach(), stacked).items()}
 
 
-def _batch(examples: Examples, picked: Ints, scale: Arrays, random: np.random.Generator) -> tuple[torch.Tensor, ...]:
-    """The standardised features of some slots of the picked queries, and how many candidates each stands for."""
-    later = max(0, examples.used.shape[1] - ANSWERS - FIRST_RIVALS)
-    always = examples.used.shape[1] - later
-    drawn = always + random.permutation(later)[:DRAWN_RIVALS]
-    stands_for = torch.tensor([1.0] * always + [later / max(1, len(drawn))] * len(drawn))
-    rows = torch.tensor(picked)[:, None]
-    slots = torch.tensor(np.r_[:always, drawn])
-    features = torch.as_tensor(examples.features)[rows, slots].float()
-    standard = standardised(features, {name: torch.tensor(array) for name, array in scale.items()})
-    return standard, torch.as_tensor(examples.used)[rows, slots] * stands_for
+def _layers(numbers: torch.Tensor, like: Arrays) -> dict[str, torch.Tensor]:
+    """[nets, all their numbers], cut into the shapes of `like`."""
+    parts = torch.split(numbers, [array[0].size for array in like.values()], dim=1)
+    return {name: part.reshape(like[name].shape) for name, part in zip(like, parts, strict=True)}
 
 
-def _loss(logits: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """Each answer's cross-entropy against the rivals alone, so that a query's answers do not compete."""
+class _Batches:
+    """The examples, standardised once and for all."""
+
+    def __init__(self, examples: Examples, scale: Arrays, relations: int) -> None:
+        self.examples = examples
+        self.relations = relations
+        self.dtype = product_dtype("cpu")
+        kept_as = torch.bfloat16 if self.dtype == torch.bfloat16 else torch.float16
+        tensors = {name: torch.tensor(array) for name, array in scale.items()}
+        parts = torch.as_tensor(examples.features).split(BATCH)
+        self.features = torch.empty(examples.features.shape, dtype=kept_as)
+        for part, target in zip(parts, self.features.split(BATCH), strict=True):
+            target.copy_(standardised(part.float(), tensors))
+
+    def of(self, picked: Ints, random: np.random.Generator) -> tuple[torch.Tensor, ...]:
+        """For [nets, queries]: the features of some slots, each query's row among all the nets' relation vectors,
+        and how many candidates each slot stands for.
+        """
+        slots = self.examples.used.shape[1]
+        later = max(0, slots - ANSWERS - FIRST_RIVALS)
+        always = slots - later
+        drawn = always + random.permutation(later)[:DRAWN_RIVALS]
+        stands_for = np.array([1] * always + [later / max(1, len(drawn))] * len(drawn), np.float32)
+        cells = picked[..., None] * slots + np.r_[:always, drawn]
+        features = rows_of(self.features.flatten(0, 1), torch.as_tensor(cells.ravel())).unflatten(0, cells.shape)
+        relations = self.examples.queries[picked, 1] + self.relations * np.arange(len(picked))[:, None]
+        weights = self.examples.used.take(cells) * stands_for
+        return features.to(self.dtype), torch.as_tensor(relations), torch.as_tensor(weights)
+
+
+def _losses(logits: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """For each net: each answer's cross-entropy against the rivals alone, so that a query's answers do not compete."""
     counted = logits + (weights + 1e-30).log()
-    rivals = counted[:, ANSWERS:].logsumexp(1, keepdim=True)
-    misses = torch.nn.functional.softplus(rivals - logits[:, :ANSWERS]) * weights[:, :ANSWERS]
-    level = counted.logsumexp(1)
-    return misses.sum(1).mean() + LEVEL_PENALTY * level.square().mean()
+    rivals = counted[..., ANSWERS:].logsumexp(-1, keepdim=True)
+    misses = torch.nn.functional.softplus(rivals - logits[..., :ANSWERS]) * weights[..., :ANSWERS]
+    level = counted.logsumexp(-1)
+    return (misses.sum(-1) + LEVEL_PENALTY * level.square()).mean(1)
