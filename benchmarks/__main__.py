@@ -4,6 +4,7 @@ import sys
 import warnings
 
 from benchmarks import bringing, ranking, sliders, starting, training
+from benchmarks.timing import HEADER
 from kgcore.workspace.workspace import Workspace
 
 BENCHMARKS = {
@@ -23,7 +24,7 @@ if len(sys.argv) < 2 or set(sys.argv[2:]) - BENCHMARKS.keys():
     sys.exit(f"{__doc__}\nNames: {', '.join(BENCHMARKS)}")
 warnings.simplefilter("ignore")
 workspace = Workspace(sys.argv[1])
-print("| Work | Ours | Baseline | Ratio | Note |\n|---|---|---|---|---|")
+print(HEADER)
 for name in sys.argv[2:] or BENCHMARKS:
     for row in BENCHMARKS[name](workspace):
         print(row, flush=True)

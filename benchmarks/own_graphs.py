@@ -9,8 +9,9 @@ out here from the scores that it lists.
 import argparse
 import tempfile
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ SUGGESTIONS = 200
 # Candidates listed for a query. An answer further down is a miss, and the base's ranks are among these.
 LISTED = 1000
 QUERIES_AT_ONCE = 100
+Query = tuple[str, str, str]
+"""The entity, the relation, and the end that is asked for."""
 
 
 @dataclass(frozen=True)
@@ -50,20 +53,31 @@ class Accuracy:
 
 def hidden_fact_mrr(lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame, **choices: Any) -> Accuracy:
     """Filtered MRR from both ends. A fact that names an entity or a relation which was not handed over is a miss."""
+    found = reciprocal_ranks(lab, given, askable(given, hidden), **choices)
+    return Accuracy(*np.sum(found, axis=0) / (2 * len(hidden)))
+
+
+def askable(given: pd.DataFrame, hidden: pd.DataFrame) -> pd.DataFrame:
     entities = {*given["head"], *given["tail"]}
-    askable = hidden["head"].isin(entities) & hidden["tail"].isin(entities) & hidden["relation"].isin(given["relation"])
-    return Accuracy(*np.sum(reciprocal_ranks(lab, given, hidden[askable], **choices), axis=0) / (2 * len(hidden)))
+    named = hidden["head"].isin(entities) & hidden["tail"].isin(entities)
+    return hidden[named & hidden["relation"].isin(given["relation"])]
 
 
 def reciprocal_ranks(
     lab: kgcore.Lab, given: pd.DataFrame, hidden: pd.DataFrame, only_from: Hashable = None, **choices: Any
 ) -> list[np.ndarray]:
     """By the base score and by the reranked one, for each end of each hidden fact, or from one entity alone."""
-    answers = _by_query(hidden)
-    known = _by_query(given)
-    queries = [query for query in answers if only_from in (None, query[0])]
+    queries = query_rows([query for query in by_query(hidden) if only_from in (None, query[0])])
+    parts = (queries[start : start + QUERIES_AT_ONCE] for start in range(0, len(queries), QUERIES_AT_ONCE))
+    return reciprocal_ranks_in((lab.predict_many(part, LISTED, reasons=0, **choices) for part in parts), given, hidden)
+
+
+def reciprocal_ranks_in(tables: Iterable[pd.DataFrame], given: pd.DataFrame, hidden: pd.DataFrame) -> list[np.ndarray]:
+    """The same, for the queries of some tables of predictions."""
+    answers: dict[Any, set[str]] = by_query(hidden)
+    known: dict[Any, set[str]] = by_query(given)
     found = []
-    for query, listed in _lists(lab, queries, choices):
+    for query, listed in chain.from_iterable(table.groupby(["query id", "relation", "asked"]) for table in tables):
         listed = listed[~listed["id"].isin(known[query])]
         is_answer = listed["id"].isin(answers[query]).to_numpy()
         scores = listed[["base_score", "score"]].to_numpy()
@@ -73,7 +87,7 @@ def reciprocal_ranks(
     return found
 
 
-def _by_query(facts: pd.DataFrame) -> dict[tuple[str, str, str], set[str]]:
+def by_query(facts: pd.DataFrame) -> dict[Query, set[str]]:
     answers = defaultdict(set)
     for head, relation, tail in facts.to_numpy():
         answers[head, relation, "tail"].add(tail)
@@ -81,16 +95,11 @@ def _by_query(facts: pd.DataFrame) -> dict[tuple[str, str, str], set[str]]:
     return answers
 
 
-def _lists(
-    lab: kgcore.Lab, queries: list[tuple[str, str, str]], choices: dict[str, Any]
-) -> Iterator[tuple[Any, pd.DataFrame]]:
-    for start in range(0, len(queries), QUERIES_AT_ONCE):
-        rows = [
-            (entity, relation, "?") if asked == "tail" else ("?", relation, entity)
-            for entity, relation, asked in queries[start : start + QUERIES_AT_ONCE]
-        ]
-        listed = lab.predict_many(pd.DataFrame(rows, columns=COLUMNS), LISTED, reasons=0, **choices)
-        yield from listed.groupby(["query id", "relation", "asked"])
+def query_rows(queries: Iterable[Query]) -> pd.DataFrame:
+    rows = [
+        (entity, relation, "?") if asked == "tail" else ("?", relation, entity) for entity, relation, asked in queries
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def stated_and_true(lab: kgcore.Lab, hidden: pd.DataFrame, top: int = SUGGESTIONS) -> tuple[float, float]:

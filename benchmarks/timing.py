@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+HEADER = "| Work | Ours | Baseline | Ratio | Note |\n|---|---|---|---|---|"
+
 
 @dataclass(frozen=True)
 class Row:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from kgcore.building import provisional
 from kgcore.building.brought import Scores, ScoreSource
 from kgcore.building.imported import with_our_split_undone
 from kgcore.building.mapping import finish_maps
@@ -107,11 +108,12 @@ def build(
     brought: Brought = None,
     announce: Callable[[Plan, str], None] = lambda plan, device: None,
     supplied: Supplied | None = None,
+    first_answers: bool = False,
 ) -> str:
     """Add a model, or what a model lacks, to the workspace at `out`, and return the model's name.
 
     `brought` stands in for training, and `supplied` has the user's own signals among those of the request. Run again
-    after a stop, a build carries on where it was.
+    after a stop, a build carries on where it was. For `first_answers`, a new workspace starts with a provisional model.
     """
     store = Store(user_path(out))
     if request.device != "auto":
@@ -139,6 +141,11 @@ def build(
         name = begun.plan.name
         device = "cpu" if begun.plan.only_ranks else _device(request.device)
         check_encoders(graph, request, begun.plan, progress)
+        if first_answers and provisional.suits(request, begun.plan, begun.manifest):
+            begun = replace(
+                begun, manifest=provisional.with_provisional(store, begun.manifest, graph, begun.plan, progress)
+            )
+            store.publish(begun.manifest)
         announce(begun.plan, device)
         builder = ModelBuilder(
             store, begun.manifest, graph, begun.plan, device=device, progress=progress, supplied=supplied

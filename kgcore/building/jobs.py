@@ -181,7 +181,7 @@ class Job:
         store = Store(self.workspace)
         request = self.request()
         request = replace(request, scores=request.scores and str(self.workspace / request.scores))
-        build(open_graph(store, store.manifest().graph), self.workspace, request, progress)
+        build(open_graph(store, store.manifest().graph), self.workspace, request, progress, first_answers=True)
         self._drop_upload()
 
     def _drop_upload(self) -> None:

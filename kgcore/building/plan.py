@@ -57,6 +57,11 @@ class Plan:
         """Whether it does no more than rank brought scores, which needs neither a device nor torch."""
         return self.lender is not None and not self.signals
 
+    def pending(self) -> Pending:
+        """All that comes after the base."""
+        signals = {name: settings.model_dump(mode="json") for name, settings in self.signals.items()}
+        return Pending(signals=signals, map=self.map, final=self.final)
+
 
 @dataclass(frozen=True, eq=False)
 class _Earlier:
@@ -111,6 +116,9 @@ def plan(
     `lenders` are given for a base of brought scores: the models whose vectors it may borrow.
     """
     name = model_name(request, models)
+    if name in models and models[name].is_provisional:
+        request = request.after(name, models[name])
+        models = {other: entry for other, entry in models.items() if other != name}
     earlier = _Earlier(models[name], earlier_graph or graph) if name in models else None
     old = models.get(name)
     function = request.model or (old.function if old else DEFAULT_MODEL)
@@ -178,7 +186,8 @@ def _declare_signals(request: Request, other_models: Collection[str]) -> None:
 
 def _lender(request: Request, lenders: Mapping[str, ModelEntry]) -> str | None:
     """The first that is of the kind asked for. One that has borrowed its own vectors is the last choice."""
-    suited = [name for name, entry in lenders.items() if request.model in (None, name, entry.function)]
+    trained = {name: entry for name, entry in lenders.items() if not entry.is_provisional}
+    suited = [name for name, entry in trained.items() if request.model in (None, name, entry.function)]
     return min(suited, key=lambda name: lenders[name].scores is not None, default=None)
 
 

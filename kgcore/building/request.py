@@ -1,7 +1,7 @@
 """What a user asks of a build."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,7 +10,7 @@ from pydantic.dataclasses import dataclass
 
 from kgcore.errors import UserError, first_problem
 from kgcore.signals.hub import located
-from kgcore.storage.manifest import MapMethod
+from kgcore.storage.manifest import MapMethod, ModelEntry, Pending
 from kgcore.training.recipes import Recipe
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -64,6 +64,22 @@ class Request:
     def scores_name(self) -> str:
         """What the brought scores go by: the signal's name, the model's, or else their file's."""
         return self.as_signal or self.name or Path(self.scores or "").name.partition(".")[0][:80] or "brought"
+
+    def after(self, name: str, provisional: ModelEntry) -> Self:
+        """With what it leaves open as it was asked of the build that got no further than that model."""
+        pending = provisional.pending or Pending()
+        first: dict[str, Any] = {
+            "model": provisional.function,
+            "recipe": provisional.recipe,
+            "seed": provisional.seed,
+            "seeds": provisional.seeds,
+            "map": pending.map,
+            "final": pending.final,
+        }
+        left_open = {key: value for key, value in first.items() if getattr(self, key) is None}
+        asked = [] if self.overwrite and self.signals is not None else list(pending.signals)
+        signals = list(dict.fromkeys([*asked, *(self.signals or ())]))
+        return replace(self, name=name, signals=signals, **left_open)
 
     @classmethod
     def checked(cls, **values: Any) -> Self:

@@ -68,7 +68,7 @@ class ModelBuilder:
         plan = self.plan
         self._begin(brought)
         for name, settings in plan.signals.items():
-            if publish_early and SIGNALS[name].slow_to_fit:
+            if publish_early and SIGNALS[name].slow_to_fit and self.signals.keys() >= self._stand_ins:
                 self._measure()
                 self.store.publish(self._with_entry())
             with self._timed(name):
@@ -83,6 +83,22 @@ class ModelBuilder:
         self._update(pending=Pending(signals=unfitted, why=self._pending.why) if unfitted else None)
         return self._with_entry()
 
+    def run_provisionally(self, pending: Pending) -> Manifest:
+        """The manifest with a model that has no more than it needs to answer."""
+        self._begin(None)
+        for name, settings in self.plan.signals.items():
+            self._fit(name, settings)
+        self._measure()
+        self._draw_map("pca")
+        self._update(pending=pending)
+        return self._with_entry()
+
+    @property
+    def _stand_ins(self) -> set[str]:
+        """The signals of the provisional model, which stays until there is one that has them all."""
+        saved = self.manifest.models.get(self.plan.name)
+        return set(saved.signals) if saved and saved.is_provisional else set()
+
     def _begin(self, brought: Brought) -> None:
         """Train the base or open it, open the signals that stay, and note all that is still to do."""
         plan = self.plan
@@ -96,10 +112,9 @@ class ModelBuilder:
         same_tuning = saved.tuner == plan.tuner and saved.sample == plan.sample
         same_variants = list(saved.signals) == plan.kept and list(saved.variants) == list(subsets(plan.kept))
         self.measured = saved.results is not None and same_tuning and same_variants
-        waiting = {name: settings.model_dump(mode="json") for name, settings in plan.signals.items()}
-        pending = Pending(signals=waiting, map=plan.map, final=plan.final)
         self.entry = saved
-        self._update(tuner=plan.tuner, sample=plan.sample, seeds=plan.seeds, seed_of=plan.seed_of, pending=pending)
+        self._update(tuner=plan.tuner, sample=plan.sample, seeds=plan.seeds, seed_of=plan.seed_of)
+        self._update(pending=plan.pending())
 
     def _draw_map(self, method: MapMethod) -> None:
         with self._timed("map"):

@@ -238,6 +238,11 @@ class Signal(ABC):
         return cls.settings_type()
 
     @classmethod
+    def provisional(cls, settings: Any) -> Settings | None:
+        """Settings under which it is fitted in a moment, for a build's first answers. None to be left out of those."""
+        return None if cls.slow_to_fit else settings
+
+    @classmethod
     def seconds(cls, workload: Workload, settings: Any) -> float:
         """Roughly how long it takes to fit, and to score the held-out queries."""
         return 0

@@ -89,6 +89,8 @@ class Pending(Entry):
     final: bool = False
     map: MapMethod | None = None
     why: str = ""
+    provisional: bool = False
+    """Whether the base too is still to be trained, and all that the model holds only stands in meanwhile."""
 
 
 class ModelEntry(Entry):
@@ -131,6 +133,10 @@ class ModelEntry(Entry):
     def vector_unit(self) -> float:
         return self.unit if self.scores is None else self.scores.vector_unit
 
+    @property
+    def is_provisional(self) -> bool:
+        return self.pending is not None and self.pending.provisional
+
     def seed_names(self, name: str) -> dict[str, int]:
         """Its further seeds, by the name of each one's model."""
         return further_seed_names(name, self.seed, self.seeds)
@@ -156,6 +162,8 @@ class ModelEntry(Entry):
 
     def lacks(self) -> list[str]:
         """In sentences. Empty once its build is finished."""
+        if self.is_provisional:
+            return ["It is provisional, from a short training: the finished one will answer better."]
         pending = self.pending or Pending()
         parts = [f"the {name} signal" for name in pending.signals]
         parts += ["the final view"] * (pending.final and self.final is None) + ["the map"] * (self.map is None)

@@ -15,14 +15,22 @@ from kgcore.training.settings import TrainingConfig, ValidationPoint
 Recipe = Literal["fast", "best", "paper"]
 # Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
 SPARSE = 5
-# Operations that a run may spend: about 2 and 8 minutes of two laptop cores.
-BUDGET = {"fast": 1.1e13, "best": 4.5e13}
+# Operations that a run may spend: about 1 and 8 minutes of two laptop cores. A small graph needs fewer.
+BUDGET = {"fast": 6e12, "best": 4.5e13}
+MOST_EPOCHS = {"fast": 16, "best": 80}
 # Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
 WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
+# The product models' N3 weights, on dense and on sparse graphs.
+PENALTIES = {"fast": (0.05, 0.08), "best": (0.065, 0.12)}
 # The N3 weights that validation picks among, as multiples of the recipe's.
 PENALTY_FACTORS = (1, 0.25, 2)
+# How many of them it tries, on dense and on sparse graphs. A short run under a firmer penalty never leaves zero.
+MOST_TRIALS = {"fast": (2, 1), "best": (3, 3)}
 FEWEST_FACTS_TO_PICK = 100
+PROVISIONAL_BUDGET = 1e11
+PROVISIONAL_WIDTH = 64
+PROVISIONAL_EPOCHS = 6
 # After a change, a run goes on for its own length times the share of changed facts and of new vectors, times these.
 PER_CHANGED_FACT = 1.25
 PER_NEW_VECTOR = 2.5
@@ -64,13 +72,13 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
     best = recipe == "best"
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
-        "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if sparse or facts > 2_000_000 else 256)),
-        "negatives": 1536 if sparse else 256,
+        "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if facts > 2_000_000 else 256)),
+        "negatives": 256 if not sparse else 1536 if best else 512,
         "learning_rate": 0.5 if sparse else 0.3,
     }
     if function.family == "product":
         # Facts that repeat one another, as inverses do, are best learned by heart.
-        values["n3"] = round((0.12 if sparse else 0.065 if best else 0.05) * (1.05 - _repeated(graph) ** 2), 4)
+        values["n3"] = round(PENALTIES[recipe][sparse] * (1.05 - _repeated(graph) ** 2), 4)
         values["relation_loss"] = 0 if sparse else 0.4 if best else 0.15
     elif function.family == "typed":
         values |= {"n3": 0.04 if sparse else 0.005, "init_scale": 0.05}
@@ -80,10 +88,16 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
             values |= {"learning_rate": 0.15} if sparse else {"learning_rate": 0.5, "n3": 0.001}
     an_epoch = operations(graph, TrainingConfig(epochs=1, **values))
     # Distance models level off sooner.
-    epochs = int(
-        np.clip(BUDGET[recipe] * (0.5 if function.family == "distance" else 1) // an_epoch, 3, 80 if best else 40)
-    )
-    return TrainingConfig(epochs=epochs, **values)
+    budget = BUDGET[recipe] * (0.5 if function.family == "distance" else 1)
+    return TrainingConfig(epochs=int(np.clip(budget // an_epoch, 3, MOST_EPOCHS[recipe])), **values)
+
+
+def provisional(graph: Graph, settings: TrainingConfig) -> TrainingConfig:
+    """A run of a second or so, or of one epoch on a large graph. So short a run wants a light penalty."""
+    changes = {"dimensions": min(settings.dimensions, PROVISIONAL_WIDTH), "negatives": 256, "n3": settings.n3 / 2}
+    narrow = settings.model_copy(update=changes | {"batch": 256, "epochs": 1})
+    epochs = int(np.clip(PROVISIONAL_BUDGET // operations(graph, narrow), 1, PROVISIONAL_EPOCHS))
+    return narrow.model_copy(update={"epochs": epochs, "check_every": epochs})
 
 
 def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[TrainingConfig]:
@@ -91,7 +105,8 @@ def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[Train
     if recipe == "paper" or not settings.n3 or len(graph.evaluation_triples("valid")) < FEWEST_FACTS_TO_PICK:
         return [settings]
     affordable = max(1, int(1.5 * BUDGET[recipe] // operations(graph, settings)))
-    return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in PENALTY_FACTORS[:affordable]]
+    factors = PENALTY_FACTORS[: min(affordable, MOST_TRIALS[recipe][_is_sparse(graph)])]
+    return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
 
 
 def continued(

@@ -203,6 +203,8 @@ class View:
         ordering = [key for key, weight in WEIGHTS.items() if weight.side in (None, self.graph.side(query.relation))]
         if isinstance(self.entry, MethodEntry):
             return "it holds only for the method Everything."
+        if not self.entry.calibrated and self.entry.pending:
+            return "the build has not got that far."
         if not self.entry.calibrated:
             return "this model has not been calibrated. Build the workspace again to do that."
         if self.reranker.absent:

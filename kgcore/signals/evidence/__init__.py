@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.metrics.summary import fold_of, query_ids
@@ -46,6 +47,7 @@ SLACK = 6
 # Validation facts up to which `best` gives the ranker its full weight decay.
 FIRMLY_DECAYED = 2000
 START_SECONDS = 15
+PROVISIONAL_WALKS = 3000
 
 
 class EvidenceSettings(Settings):
@@ -62,7 +64,7 @@ class EvidenceSettings(Settings):
     encoder: str = SENTENCE_ENCODER
     retrieval_rows: PositiveInt = 600_000
     """Training rows for the text retrieval head."""
-    queries: PositiveInt = 24_000
+    queries: NonNegativeInt = 24_000
     """The most validation queries that the ranker is fitted on."""
     prior: str = ""
     """A pre-trained ranker's file, in place of the shipped one."""
@@ -82,6 +84,7 @@ class Evidence(Signal):
     def __init__(self, base: Base, settings: Any, state: SignalState, artifacts: SharedArtifacts) -> None:
         super().__init__(base, settings, state, artifacts)
         self._fresh: dict[int, tuple[Ints, np.ndarray]] = {}
+        self._extracted: WeakKeyDictionary[QueryScores, Features] = WeakKeyDictionary()
         self._extractor: FeatureExtractor | None = None
         self._lock = threading.Lock()
         self.beneath: Evidence | None = None
@@ -115,6 +118,12 @@ class Evidence(Signal):
             search = {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000, "encoder": encoder}
             return EvidenceSettings.model_validate(ranker | search)
         return EvidenceSettings(encoder=encoder)
+
+    @classmethod
+    def provisional(cls, settings: EvidenceSettings) -> EvidenceSettings:
+        """The pre-trained ranker as it is, on a rough count of the rules."""
+        walks = min(settings.walks, PROVISIONAL_WALKS)
+        return settings.model_copy(update={"walks": walks, "text": False, "queries": 0, "folds": 2})
 
     @classmethod
     def check(cls, settings: EvidenceSettings) -> None:
@@ -175,6 +184,12 @@ class Evidence(Signal):
         found = reasons(self, scored, candidate)
         return Explanation("" if found else "No single path or similar fact stands out.", reasons=tuple(found))
 
+    def features_of(self, scored: QueryScores, candidate: int) -> "Features":
+        """Of a candidate on the shortlist. A query that was answered from a kept list has none at hand."""
+        if found := self._extracted.get(scored):
+            return found.of(candidate)
+        return next(self.extractor.extract([scored.query], [scored.base], 0, np.array([candidate])))
+
     @cached_property
     def _validation_queries(self) -> set[int]:
         graph = self.base.graph
@@ -224,6 +239,7 @@ class Evidence(Signal):
         queries = [scored.query for scored in new]
         gathered = self.extractor.extract(queries, [scored.base for scored in new], self.settings.k + SLACK)
         for scored, query, found in zip(new, queries, gathered, strict=True):
+            self._extracted[scored] = found
             values = self.values(query, found)
             self._place(scored, found.order, values)
             if query.keep:

@@ -1,11 +1,11 @@
 """Why graph evidence favours a candidate: real paths and known facts, each shown only if the ranker leaned on it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from kgcore.data.graph import Graph
+from kgcore.data.graph import Graph, Mask
 from kgcore.signals.evidence import Evidence, wording
 from kgcore.signals.evidence.adjacency import TEXT_LINKS, Adjacency
 from kgcore.signals.evidence.features import Features
@@ -22,6 +22,15 @@ FEW_ENDS = 3
 LISTED_NEIGHBOURS = 5
 DRAWN_NEIGHBOURS = 3
 LAST_RETRIEVED = 10
+# How the names of the ranker's inputs start, for each kind of evidence.
+INPUTS = {
+    "path": ("path.",),
+    "constant": ("constant.",),
+    **{f"{space}.{part}": (f"{space}.{part}",) for space in ("vectors", "text") for part in ("partners", "answers")},
+    "retrieval": ("retrieval.log_probability", "retrieval.rank", "retrieval.score"),
+}
+# Their inputs are zero where nothing was found. Any other input always has a value, and is switched off to its mean.
+MAY_BE_ABSENT = np.isin(list(INPUTS), ["path", "constant"])
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,15 @@ class SharedNeighbour:
 
 def reasons(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
     """Strongest first, but those that cite facts before any that cannot."""
-    query = scored.query
-    (features,) = evidence.extractor.extract([query], [scored.base], 0, np.array([candidate]))
-    finder = _ReasonFinder(evidence, query, candidate, features)
+    finder = _ReasonFinder(evidence, scored.query, candidate, evidence.features_of(scored, candidate))
     found = [*finder.paths(), *finder.constant_rules(), *finder.analogies(), *finder.retrieval()]
-    used = [reason for reason in found if reason.effect >= USED]
-    return without_repeats(sorted(used, key=lambda reason: (not reason.edges, -reason.effect)))
+    return without_repeats(sorted(found, key=lambda reason: (not reason.edges, -reason.effect)))
+
+
+@cache
+def _inputs_by_kind(names: tuple[str, ...]) -> Mask:
+    """[kinds, names]"""
+    return np.array([[name.startswith(prefixes) for name in names] for prefixes in INPUTS.values()])
 
 
 def without_repeats(found: list[Reason]) -> list[Reason]:
@@ -98,12 +110,10 @@ def shared_neighbours(
         return []
     first, second = steps
     back = adjacency.inverse(second)
-    middles = np.setdiff1d(
-        np.intersect1d(adjacency.reached(start, first), adjacency.reached(goal, back)), [start, goal]
-    )
-    of = int((adjacency.step == back).sum())
+    middles = set(adjacency.reached(start, first).tolist()).intersection(adjacency.reached(goal, back).tolist())
+    of = int(np.count_nonzero(adjacency.step == back))
     found = []
-    for middle in middles.tolist():
+    for middle in sorted(middles - {start, goal}):
         edges = _edge(graph, adjacency, start, first, middle), _edge(graph, adjacency, middle, second, goal)
         found.append(SharedNeighbour(middle, edges, len(adjacency.reached(middle, second)), of))
     one_way = graph.side(first) == graph.side(second)
@@ -148,13 +158,16 @@ class _ReasonFinder:
         self.candidate = candidate
         self.features = features
 
-    def effect(self, *prefixes: str, typical: bool = False) -> float:
-        """Switch inputs off: to zero, which means none found, or to their mean where there is always a value."""
+    @cached_property
+    def effects(self) -> dict[str, float]:
+        """Of each kind of evidence that was used: how far the log-probability falls when it is switched off."""
         values = self.features.values
-        off = np.array([name.startswith(prefixes) for name in self.features.names])
-        without = np.where(off, self.evidence.state.arrays["mean"] if typical else 0, values)
-        both = self.evidence.log_probability(self.entity, self.relation, np.vstack([values, without]))
-        return float(both[0] - both[1])
+        off = np.where(MAY_BE_ABSENT[:, None], 0, self.evidence.state.arrays["mean"])
+        without = np.where(_inputs_by_kind(self.features.names), off, values)
+        whole, *lesser = self.evidence.log_probability(
+            self.entity, self.relation, np.vstack([values, without])
+        ).tolist()
+        return {kind: whole - own for kind, own in zip(INPUTS, lesser, strict=True) if whole - own >= USED}
 
     def edge(self, start: int, step: int, end: int) -> Edge:
         return _edge(self.graph, self.adjacency, start, step, end)
@@ -175,7 +188,8 @@ class _ReasonFinder:
         return found
 
     def paths(self) -> list[Reason]:
-        effect = self.effect("path.")
+        if (effect := self.effects.get("path")) is None:
+            return []
         found: list[Reason] = []
         neighbours: list[SharedNeighbour] = []
         place = 0
@@ -201,7 +215,7 @@ class _ReasonFinder:
 
     def constant_rules(self) -> list[Reason]:
         group, hits, total, witness = self.features.constant_rules[0].tolist()
-        if not hits or hits / total < LEAST_CONFIDENCE:
+        if "constant" not in self.effects or not hits or hits / total < LEAST_CONFIDENCE:
             return []
         centre = self.adjacency.owner(group)
         step = int(self.adjacency.step[group])
@@ -218,7 +232,7 @@ class _ReasonFinder:
             rate = f"{wording.percent(hits, total)} of others like that ({hits:,} of {total:,} checked)"
             others = f"{rate} have the answer {answer}, such as {example}."
         said = wording.link(self.labels, edges[0]) + f". {others}"
-        return [Reason("rule", said.text, edges, self.effect("constant."), hits=hits, total=total, marks=said.marks)]
+        return [Reason("rule", said.text, edges, self.effects["constant"], hits=hits, total=total, marks=said.marks)]
 
     def analogies(self) -> list[Reason]:
         """A known fact that differs from the prediction at one end, by an entity much like it."""
@@ -231,8 +245,10 @@ class _ReasonFinder:
         for space, vectors in self.extractor.spaces.items():
             like = "reads like" if space == "text" else "lies near"
             for part, swapped, kept, relation in ends:
-                known = np.setdiff1d(self.evidence.base.train.answers(kept, relation), [swapped])
-                if not len(known):
+                if (effect := self.effects.get(f"{space}.{part}")) is None:
+                    continue
+                known = self.evidence.base.train.answers(kept, relation)
+                if not len(known := known[known != swapped]):
                     continue
                 similarity = vectors[known] @ vectors[swapped]
                 if similarity.max() <= 0:
@@ -243,11 +259,11 @@ class _ReasonFinder:
                 edges = (resemblance, fact) if part == "partners" else (fact, resemblance)
                 cited = wording.link(self.labels, fact).text
                 text = f"{names[swapped]} {like} {names[twin]} (cosine {similarity.max():.2f}), and {cited}."
-                found.append(Reason("analogy", text, edges, self.effect(f"{space}.{part}", typical=True)))
+                found.append(Reason("analogy", text, edges, effect))
         return found
 
     def retrieval(self) -> list[Reason]:
-        if self.extractor.retrieval is None:
+        if "retrieval" not in self.effects:
             return []
         # Text that could not be read has a zero vector, which says nothing.
         is_read = self.extractor.spaces["text"][[self.entity, self.candidate]].any(1)
@@ -256,5 +272,4 @@ class _ReasonFinder:
             return []
         name = self.labels.names[self.candidate]
         text = f"By names and descriptions, {name} is choice number {place} for this query."
-        effect = self.effect("retrieval.log_probability", "retrieval.rank", "retrieval.score", typical=True)
-        return [Reason("text", text, (), effect)]
+        return [Reason("text", text, (), self.effects["retrieval"])]

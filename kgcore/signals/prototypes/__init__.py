@@ -38,6 +38,8 @@ Variant = Literal["all", "top5", "dpp", "learned"]
 REPRESENTATIVES = 5
 DPP_POOL = 200
 CACHED_VALUES = 16_000_000
+# A batch of queries comes relation by relation, on each of a few threads.
+CACHED_SIMILARITIES = 8
 
 
 class PrototypeSettings(Settings):
@@ -62,6 +64,7 @@ class Prototypes(Signal):
         super().__init__(base, settings, state, artifacts)
         self.vectors: Floats = state.arrays["prototypes"]
         self.signal_scores = lru_cache(max(2, CACHED_VALUES // (2 * len(base.graph.entities))))(self._signal_scores)
+        self._similarity = lru_cache(CACHED_SIMILARITIES)(self._similarity_to)
 
     @classmethod
     def is_default(cls, recipe: str, function: ScoreFunction) -> bool:
@@ -106,9 +109,12 @@ class Prototypes(Signal):
         for scored in batch:
             scored.signal_scores.update(self.signal_scores(scored.query.relation))
 
+    def _similarity_to(self, relation: int) -> PrototypeSimilarity:
+        return PrototypeSimilarity.to(self.vectors[relation], self.base, relation)
+
     def explain(self, scored: QueryScores, candidate: int) -> Explanation:
         relation = scored.query.relation
-        members, others = PrototypeSimilarity.to(self.vectors[relation], self.base, relation).above(candidate)
+        members, others = self._similarity(relation).above(candidate)
         side = self.base.graph.side(relation)
         return Explanation(
             f"It is more like this relation's typical {side} than {members:.0%} of its known {side}s, and "

@@ -38,7 +38,7 @@ class PrototypeSimilarity:
     def above(self, entity: int) -> tuple[float, float]:
         """The shares of the members, and of all other entities, that are less like the prototype than this one."""
         members, others = (
-            float((part < self.values[entity]).sum() / max(1, len(part)))
+            np.count_nonzero(part < self.values[entity]) / max(1, len(part))
             for part in (self.values[self.members], self.others)
         )
         return members, others

@@ -120,7 +120,7 @@ def _say_duration(graph: Graph, request: Request, models: Mapping[str, ModelEntr
     todo = plan(graph, request, models)
     if todo.trials or todo.signals or todo.new_seeds:
         duration = in_words(sum(seconds(graph, todo).values()))
-        say(f"This will take {duration}. You can explore the base model as soon as it is trained.", "quiet")
+        say(f"This will take {duration}. You can explore what is ready meanwhile.", "quiet")
     else:
         say("The workspace has all of this already.", "quiet")
 

@@ -35,15 +35,20 @@ def show_started(draft: Draft, key: str) -> None:
     if job is None or job not in jobs_of(job.workspace):
         return
 
+    def offer(label: str) -> None:
+        if st.button(label, key=f"open_started.{key}"):
+            _open(next(listed for listed, folder in server.workspaces().items() if folder == job.workspace))
+
     def feedback() -> None:
         status, name = job.status(), job.workspace.name
         if status.active:
             say(f'Building "{name}". {status.stage}…', "info")
             st.progress(min(1.0, status.share or 0.0))
+            if Store(job.workspace).manifest().models:
+                offer("See the first answers")
         elif status.state == "done":
             say(f'"{name}" is ready.', "info")
-            if st.button("Open it", key=f"open_started.{key}"):
-                _open(next(listed for listed, folder in server.workspaces().items() if folder == job.workspace))
+            offer("Open it")
         else:
             say(f'The build of "{name}" did not finish. Its card in the list of workspaces says why.', "warning")
 
