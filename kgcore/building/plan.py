@@ -93,7 +93,12 @@ class _Earlier:
         return chosen if picked and not same_search else chosen | {"n3": self.entry.training.n3}
 
     def signal_choices(self, name: str) -> dict[str, Any]:
-        return departures(self.signals().get(name, {}), SIGNALS[name].recipe(self.graph, self.recipe))
+        """A fitted signal was made with the default of any setting that its release lacked."""
+        kind = SIGNALS[name]
+        saved = self.signals().get(name, {})
+        if name in self.entry.signals:
+            saved = kind.settings_type.model_validate(saved).model_dump(mode="json")
+        return departures(saved, kind.recipe(self.graph, self.recipe))
 
 
 def model_name(request: Request, models: Mapping[str, ModelEntry]) -> str:

@@ -1,5 +1,6 @@
 """The one training loop for every base model and recipe."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -60,7 +61,7 @@ def train(
         trainer.continue_from(start, batches.epoch(np.random.default_rng([seed, 0])))
     started = time.monotonic() - spent
     stage = f"Training {function.title}" + (" on all facts" if start else "")
-    every = settings.check_every or max(1, settings.epochs // 10)
+    every = settings.check_every or math.ceil(settings.epochs / 10)
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
             position = epoch - 1 + index / len(batches)

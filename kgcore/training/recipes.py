@@ -73,7 +73,7 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
         "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if facts > 2_000_000 else 256)),
-        "negatives": 256 if not sparse else 1536 if best else 512,
+        "negatives": 256 if not sparse else 1536 if best else int(np.clip(entities // 40, 512, 1536)),
         "learning_rate": 0.5 if sparse else 0.3,
     }
     if function.family == "product":

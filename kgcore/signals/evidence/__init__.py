@@ -62,8 +62,14 @@ class EvidenceSettings(Settings):
     text: bool = True
     """Use names and descriptions, where the graph has them."""
     encoder: str = SENTENCE_ENCODER
+    dimensions: PositiveInt = 256
+    """Of the sentence vectors, as they are kept."""
     retrieval_rows: PositiveInt = 600_000
     """Training rows for the text retrieval head."""
+    messages: bool = False
+    """Have that head read each entity's neighbours by their relations, on both ends."""
+    retrieve_back: bool = False
+    """Ask that head from the candidate's end too."""
     queries: NonNegativeInt = 24_000
     """The most validation queries that the ranker is fitted on."""
     prior: str = ""
@@ -167,7 +173,7 @@ class Evidence(Signal):
 
                 parts = {role: self.artifact(role) for role in self.state.shared}
                 beneath = self.beneath.extractor if self.beneath else None
-                self._extractor = FeatureExtractor(self.base, self.settings.steps, self.settings.linked, parts, beneath)
+                self._extractor = FeatureExtractor(self.base, self.settings, parts, beneath)
             return self._extractor
 
     def warm_up(self) -> None:

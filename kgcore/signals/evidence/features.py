@@ -11,13 +11,13 @@ from itertools import groupby
 import numpy as np
 
 from kgcore.data.graph import Floats, Ints
-from kgcore.signals.evidence import neighbourhood, paths, sentences
+from kgcore.signals.evidence import EvidenceSettings, neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.encoded import Encoded
 from kgcore.signals.evidence.lists import Lists
 from kgcore.signals.evidence.logits import Named, NormalisedLogits
 from kgcore.signals.evidence.retrieval import Retrieval
-from kgcore.signals.evidence.reverse import ReverseScores
+from kgcore.signals.evidence.reverse import ReverseScores, turned_base
 from kgcore.signals.scores import Query
 from kgcore.signals.shortlist import reference_order
 from kgcore.signals.signal import Arrays, Base
@@ -71,17 +71,21 @@ class _DenseRows:
 
 class FeatureExtractor:
     def __init__(
-        self, base: Base, steps: int, linked: bool, parts: dict[str, Arrays], beneath: "FeatureExtractor | None" = None
+        self,
+        base: Base,
+        settings: EvidenceSettings,
+        parts: dict[str, Arrays],
+        beneath: "FeatureExtractor | None" = None,
     ) -> None:
         """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head.
 
         A what-if takes what a few facts do not change from the extractor of the view `beneath` it.
         """
         self.base = base
-        self.linked = linked
+        self.settings = settings
         self.rules = parts["rules"]
         self.adjacency = build_adjacency(base.graph, self.rules["mentions"])
-        self.steps = paths.usable_steps(self.adjacency, steps)
+        self.steps = paths.usable_steps(self.adjacency, settings.steps)
         self.confidence = (self.rules["hits"] / (self.rules["totals"] + paths.SMOOTHING)).astype(np.float32)
         vectors = base.embeddings.entities
         self.principal: Encoded = beneath.principal.following(vectors) if beneath else _on_main_axes(vectors)
@@ -122,7 +126,10 @@ class _RelationExtractor:
         own = slice(*whole.rules["starts"][relation : relation + 2])
         self.paths = paths.PathEvidence(whole.adjacency, whole.steps, whole.rules["codes"][own], whole.confidence[own])
         self.constant_rules = neighbourhood.ConstantRules(whole.adjacency, relation)
-        self.reverse = ReverseScores(self.base, relation)
+        self.reverse = ReverseScores(self.base, relation, turned_base(self.base, relation))
+        self.reverse_retrieval: ReverseScores | None = None
+        if whole.retrieval and whole.settings.retrieve_back:
+            self.reverse_retrieval = ReverseScores(self.base, relation, whole.retrieval.turned(self.inverse))
         train = self.base.train
         self.as_answer = np.bincount(train.of_relation(relation), minlength=train.stride).astype(np.float32)
         self.as_query = np.bincount(train.of_relation(self.inverse), minlength=train.stride).astype(np.float32)
@@ -147,11 +154,11 @@ class _RelationExtractor:
         orders, *by_rules = zip(*found, strict=True)
         by_path, path_share, path_rules, by_constant, constant_share, constant_rules = map(_joined, by_rules)
         candidates = Lists.of(orders)
-        if not self.whole.linked:
+        if not self.whole.settings.linked:
             by_path["linked"] = 0
 
         named = base.features("base", candidates)
-        named |= self.reverse.features(entities, candidates)
+        named |= self.reverse.features("reverse", entities, candidates)
         named |= _logs("path", by_path)
         named["path.share"] = _log(path_share)
         named |= _logs("constant", by_constant)
@@ -161,6 +168,8 @@ class _RelationExtractor:
         named |= self._similarity_features(entities, known, candidates, dense.similarity)
         if retrieval is not None:
             named |= retrieval.features("retrieval", candidates)
+        if self.reverse_retrieval is not None:
+            named |= self.reverse_retrieval.features("retrieval_back", entities, candidates)
 
         values = np.empty((len(named), len(candidates.entities)), np.float32)
         for row, column in enumerate(named.values()):

@@ -11,6 +11,7 @@ from kgcore.signals.evidence import SLACK, Evidence, EvidenceSettings, paths, se
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.examples import Examples
 from kgcore.signals.evidence.features import Features
+from kgcore.signals.evidence.head import fit_head
 from kgcore.signals.evidence.mentions import find_mentions
 from kgcore.signals.evidence.prior import read_prior
 from kgcore.signals.scores import NO_ENTITIES, Query
@@ -52,22 +53,28 @@ def without_ranker(context: FitContext, settings: EvidenceSettings) -> Evidence:
     graph = context.base.graph
 
     def encode(key: str) -> Arrays:
-        return sentences.encode(graph, settings.encoder, context.device, context.progress)
+        return sentences.encode(graph, settings.encoder, settings.dimensions, context.device, context.progress)
 
-    def fit_head(key: str) -> Arrays:
-        vectors = (context.artifacts.get(shared["text"]) or {})["vectors"].astype(np.float32)
-        rows = settings.retrieval_rows
-        return sentences.fit_head(graph, vectors, rows, context.seed, context.device, context.progress)
+    def trained_head(key: str) -> Arrays:
+        return fit_head(
+            graph,
+            (context.artifacts.get(shared["text"]) or {})["vectors"].astype(np.float32),
+            rows=settings.retrieval_rows,
+            with_messages=settings.messages,
+            seed=context.seed,
+            device=context.device,
+            progress=context.progress,
+        )
 
     shared = {"rules": mined_rules(context, settings)}
     if settings.text and graph.has_text:
         try:
-            shared["text"] = context.shared("sentences", settings.encoder, encode)
+            shared["text"] = context.shared("sentences", [settings.encoder, settings.dimensions], encode)
         except Unavailable as error:
             context.lacking.append(f"Graph evidence lacks its sentence vectors. {error}")
         else:
-            depends_on = [settings.encoder, settings.retrieval_rows, context.seed]
-            shared["head"] = context.shared("retrieval", depends_on, fit_head)
+            depends_on = [shared["text"], settings.retrieval_rows, settings.messages, context.seed]
+            shared["head"] = context.shared("retrieval", depends_on, trained_head)
     return Evidence(context.base, settings, SignalState({"queries": NO_ENTITIES}, shared), context.artifacts)
 
 

@@ -6,14 +6,13 @@ from kgcore.data.graph import Floats, Ints, Labels
 from kgcore.metrics.ranks import top
 from kgcore.signals.evidence import Evidence, network, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
+from kgcore.signals.evidence.head import BY_RELATION, OF_MESSAGES
 from kgcore.signals.evidence.mentions import mentions_after
 from kgcore.signals.scores import NO_ENTITIES
 from kgcore.signals.signal import Arrays, Base, ChangeContext, SignalState, Unavailable
 
 LOOKALIKES = 5
 AXES_SAMPLE = 3000
-# What the retrieval head holds for each relation, and what it starts as.
-BY_RELATION = {"gain": 1.0, "bias": 0.0, "shift": 0.0, "keep": 0.5}
 
 
 def carried_over(evidence: Evidence, base: Base, context: ChangeContext) -> Evidence:
@@ -28,7 +27,8 @@ def carried_over(evidence: Evidence, base: Base, context: ChangeContext) -> Evid
         changed["text"] = _text(evidence, context)
     if "head" in evidence.state.shared and len(difference.new_relations):
         head = evidence.artifact("head")
-        changed["head"] = head | {name: difference.widened(head[name], fill=fill) for name, fill in BY_RELATION.items()}
+        starts = {name: start for name, start in (BY_RELATION | OF_MESSAGES).items() if name in head}
+        changed["head"] = head | {name: difference.widened(head[name], fill=start) for name, start in starts.items()}
     shared = evidence.state.shared | {role: context.keep(role, arrays) for role, arrays in changed.items()}
     state = SignalState(ranker | {"queries": NO_ENTITIES}, shared)
     carried = Evidence(base, evidence.settings, state, context.artifacts)
