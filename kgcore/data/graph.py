@@ -22,6 +22,8 @@ Positions = TypeVar("Positions", int, Ints)
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 Side = Literal["head", "tail"]
+# Training facts for each entity.
+SPARSE = 5
 
 
 def among(values: Ints, sorted_set: Ints) -> Mask:
@@ -149,6 +151,11 @@ class Graph:
     @cached_property
     def _warm(self) -> Ints:
         return np.unique(self.evaluation_triples("train")[:, 0 if self.cold_start == "head" else 2])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Then a vector sees few updates, and text has much to add to the facts."""
+        return len(self.train) < SPARSE * len(self.entities)
 
     @cached_property
     def orphans(self) -> Mask:

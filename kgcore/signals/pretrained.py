@@ -15,6 +15,7 @@ from kgcore.signals.signal import Unavailable
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+STRONG_SENTENCE_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 # What stands in for each where the text is not English. They have twice the layers.
 MULTILINGUAL = {
     CROSS_ENCODER: "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
@@ -24,6 +25,7 @@ REVISIONS = {
     MULTILINGUAL[CROSS_ENCODER]: "1427fd652930e4ba29e8149678df786c240d8825",
     MULTILINGUAL[SENTENCE_ENCODER]: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    STRONG_SENTENCE_ENCODER: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     SENTENCE_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 # Without its files, transformers makes a tokenizer of the special tokens and at most a word separator.
@@ -31,6 +33,7 @@ FEWEST_WORDS = 2
 BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
 # Of the default encoders.
 OPERATIONS_A_TOKEN = 2.6e7
+SIZES = dict.fromkeys(MULTILINGUAL.values(), 2) | {STRONG_SENTENCE_ENCODER: 7}
 CHARACTERS_A_TOKEN = 4.5
 
 
@@ -40,7 +43,7 @@ def encoder_for(graph: Graph, english: str) -> str:
 
 
 def operations_a_token(encoder: str) -> float:
-    return OPERATIONS_A_TOKEN * (2 if encoder in MULTILINGUAL.values() else 1)
+    return OPERATIONS_A_TOKEN * SIZES.get(encoder, 1)
 
 
 def description_tokens(graph: Graph) -> float:

@@ -13,8 +13,6 @@ from kgcore.training.paper_recipes import paper_recipe
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 Recipe = Literal["fast", "best", "paper"]
-# Facts for each entity. Below this, a vector sees so few updates that it wants bolder steps and a firmer penalty.
-SPARSE = 5
 # Operations that a run may spend: about 1 and 8 minutes of two laptop cores. A small graph needs fewer.
 BUDGET = {"fast": 6e12, "best": 4.5e13}
 MOST_EPOCHS = {"fast": 16, "best": 80}
@@ -23,6 +21,8 @@ WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
 # The product models' N3 weights, on dense and on sparse graphs.
 PENALTIES = {"fast": (0.05, 0.08), "best": (0.065, 0.12)}
+# With no more than these, predicting the relation has little to teach, and a strong dose of it harms.
+FEW_RELATIONS = 100
 # The N3 weights that validation picks among, as multiples of the recipe's.
 PENALTY_FACTORS = (1, 0.25, 2)
 # How many of them it tries, on dense and on sparse graphs. A short run under a firmer penalty never leaves zero.
@@ -40,12 +40,8 @@ CHECKS_TO_STOP = 12
 
 def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
     if recipe == "paper":
-        return paper_recipe(graph, function, sparse=_is_sparse(graph))
+        return paper_recipe(graph, function, sparse=graph.is_sparse)
     return _strong(graph, function, recipe)
-
-
-def _is_sparse(graph: Graph) -> bool:
-    return len(graph.train) < SPARSE * len(graph.entities)
 
 
 def operations(graph: Graph, settings: TrainingConfig) -> float:
@@ -56,7 +52,7 @@ def operations(graph: Graph, settings: TrainingConfig) -> float:
     epochs = min(settings.epochs, CHECKS_TO_STOP * settings.check_every) if stops_early else settings.epochs
     if settings.loss != "softmax":
         return 150.0 * epochs * facts * (2 + settings.negatives) * settings.dimensions
-    rows = facts / (1.6 if _is_sparse(graph) else 3.4)
+    rows = facts / (1.6 if graph.is_sparse else 3.4)
     met = (
         min(entities, settings.negatives + settings.batch * (1 + facts / max(1, rows)))
         if settings.negatives
@@ -68,7 +64,7 @@ def operations(graph: Graph, settings: TrainingConfig) -> float:
 def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingConfig:
     facts = len(graph.train)
     entities = len(graph.entities)
-    sparse = _is_sparse(graph)
+    sparse = graph.is_sparse
     best = recipe == "best"
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
@@ -79,7 +75,7 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
     if function.family == "product":
         # Facts that repeat one another, as inverses do, are best learned by heart.
         values["n3"] = round(PENALTIES[recipe][sparse] * (1.05 - _repeated(graph) ** 2), 4)
-        values["relation_loss"] = 0 if sparse else 0.4 if best else 0.15
+        values["relation_loss"] = 0 if sparse else 0.4 if best and len(graph.relations) > FEW_RELATIONS else 0.15
     elif function.family == "typed":
         values |= {"n3": 0.04 if sparse else 0.005, "init_scale": 0.05}
     else:
@@ -105,7 +101,7 @@ def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[Train
     if recipe == "paper" or not settings.n3 or len(graph.evaluation_triples("valid")) < FEWEST_FACTS_TO_PICK:
         return [settings]
     affordable = max(1, int(1.5 * BUDGET[recipe] // operations(graph, settings)))
-    factors = PENALTY_FACTORS[: min(affordable, MOST_TRIALS[recipe][_is_sparse(graph)])]
+    factors = PENALTY_FACTORS[: min(affordable, MOST_TRIALS[recipe][graph.is_sparse])]
     return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
 
 

@@ -18,6 +18,7 @@ from kgcore.signals.explanation import Explanation
 from kgcore.signals.pretrained import (
     REVISIONS,
     SENTENCE_ENCODER,
+    STRONG_SENTENCE_ENCODER,
     description_tokens,
     encoder_for,
     is_downloaded,
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
 SLACK = 6
 # Validation facts up to which `best` gives the ranker its full weight decay.
 FIRMLY_DECAYED = 2000
+# Entities up to which `best` can afford the strong encoder: about 20 minutes of two cores.
+MOST_READ_STRONGLY = 50_000
 START_SECONDS = 15
 PROVISIONAL_WALKS = 3000
 
@@ -117,13 +120,17 @@ class Evidence(Signal):
     @classmethod
     def recipe(cls, graph: Graph, name: str) -> EvidenceSettings:
         encoder = encoder_for(graph, SENTENCE_ENCODER)
+        values: dict[str, Any] = {"encoder": encoder, "messages": graph.is_sparse, "retrieve_back": graph.is_sparse}
         if name == "best":
             # The decay acts at every step, and more facts mean more steps. This keeps its whole pull the same.
             decay = round(FIRMLY_DECAYED / max(FIRMLY_DECAYED, len(graph.evaluation_triples("valid"))), 3)
-            ranker = {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": decay}
-            search = {"k": 150, "walks": 200_000, "retrieval_rows": 2_000_000, "encoder": encoder}
-            return EvidenceSettings.model_validate(ranker | search)
-        return EvidenceSettings(encoder=encoder)
+            values |= {"folds": 8, "epochs": 8, "learning_rate": 0.012, "weight_decay": decay}
+            values |= {"k": 150, "walks": 200_000}
+            if not graph.is_sparse:
+                values |= {"retrieval_rows": 2_000_000}
+            elif encoder == SENTENCE_ENCODER and len(graph.entities) <= MOST_READ_STRONGLY:
+                values |= {"encoder": STRONG_SENTENCE_ENCODER, "dimensions": 384}
+        return EvidenceSettings.model_validate(values)
 
     @classmethod
     def provisional(cls, settings: EvidenceSettings) -> EvidenceSettings:
