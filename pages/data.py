@@ -36,3 +36,5 @@ with left:
                 tell(str(error), "error")
 with right:
     workspace_list()
+if session.model_name:
+    server.warm_up(session.model)

@@ -153,15 +153,17 @@ class Model(View):
                 "This workspace was split by an earlier rule, from which reranking learns to push down right answers "
                 f"between entities that are already linked. Mend it with: kgcore retrain {folder}"
             )
+        return tuple(filter(None, [*found, self.unfinished]))
+
+    @cached_property
+    def unfinished(self) -> str:
+        """The warning of what its build has still to do, if anything."""
+        folder = spelled(self.artifacts.store.folder)
         lacks = self.entry.lacks()
         if len(self.seeds) < self.entry.seeds:
             lacks.append(f"It has {len(self.seeds)} of its {self.entry.seeds} seeds.")
-        if lacks:
-            found.append(
-                f"This model's build is not finished. {' '.join(lacks)} Finish it with: "
-                f"kgcore build {folder} --out {folder} --name {shlex.quote(self.name)}"
-            )
-        return tuple(found)
+        command = f"kgcore build {folder} --out {folder} --name {shlex.quote(self.name)}"
+        return f"This model's build is not finished. {' '.join(lacks)} Finish it with: {command}" if lacks else ""
 
     def _uncovered(self) -> list[str]:
         """Of the held-out queries that brought base scores leave out, with the figure that the source would give."""

@@ -11,6 +11,7 @@ from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.signals.registry import INSTALLED
 from kgcore.signals.signal import Unavailable
+from kgcore.workspace.model import Model
 from pages.session import server
 from pages.session.link import arrive, write_link
 from pages.session.query import QueryChoice
@@ -65,11 +66,28 @@ def contained() -> Iterator[None]:
 
 
 def _notices(session: Session) -> None:
-    warnings = session.model.warnings if session.model_name else ()
+    warnings = list(session.model.warnings if session.model_name else ())
+    if warnings and session.model.unfinished and _follows_build(session.model):
+        warnings.remove(session.model.unfinished)
     for problem in (*warnings, *session.problems, session.read_presets()[1]):
         if problem:
             say(problem, "warning")
     what_if_bar(session)
+
+
+def _follows_build(model: Model) -> bool:
+    """If one is running in the model's workspace, show how far it is, and run the page again when it ends."""
+    from kgcore.building.jobs import jobs_of
+    from pages.widgets.watching import watching
+
+    running = [job for job in jobs_of(model.artifacts.store.folder) if job.status().active]
+
+    def show() -> None:
+        say(" ".join(["The build goes on.", *model.entry.lacks(), f"{running[0].status().stage}…"]), "info")
+
+    if running:
+        watching(running, show)
+    return bool(running)
 
 
 def _workspace_picker(session: Session, key: str, **options: Any) -> None:

@@ -13,11 +13,11 @@ from kgcore.data.graph import Graph, Ints
 from kgcore.data.wording import counted
 from kgcore.errors import UserError
 from pages.sections.data.messages import tell
-from pages.sections.data.watching import show_progress, watching
 from pages.session import server
 from pages.session.state import Session
 from pages.widgets.layout import row
 from pages.widgets.text import say
+from pages.widgets.watching import show_progress, watching
 
 SAMPLE = 200
 ENDINGS = {"cancelled": "Cancelled.", "stopped": "It stopped before its end.", "failed": "It failed."}

@@ -13,10 +13,10 @@ from kgcore.signals.registry import SIGNALS
 from kgcore.storage.store import Store
 from pages.sections.data.draft import Draft
 from pages.sections.data.messages import tell
-from pages.sections.data.watching import show_progress, watching
 from pages.session import server
 from pages.session.state import switch_workspace
 from pages.widgets.text import say
+from pages.widgets.watching import show_progress, watching
 
 ENDINGS = {"cancelled": "Cancelled.", "stopped": "The build stopped before its end.", "failed": "The build failed."}
 
