@@ -10,6 +10,18 @@ Result = TypeVar("Result")
 
 # Each worker holds a batch of scores, so their number bounds the memory.
 MOST_WORKERS = 8
+SERIAL_SHARE = 0.4
+
+
+def worker_count() -> int:
+    from joblib import cpu_count
+
+    return min(MOST_WORKERS, cpu_count())  # It heeds a container's limit, as os.cpu_count does not.
+
+
+def speed_up() -> float:
+    """Roughly what `in_threads` gains over one core. Part of each batch holds the interpreter."""
+    return 1 / (SERIAL_SHARE + (1 - SERIAL_SHARE) / worker_count())
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -21,10 +33,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     if len(items) < 2:
         yield from map(work, items)
         return
-    from joblib import cpu_count
     from threadpoolctl import threadpool_limits
 
-    workers = min(MOST_WORKERS, cpu_count())  # It heeds a container's limit, as os.cpu_count does not.
+    workers = worker_count()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:

@@ -5,36 +5,78 @@ from dataclasses import replace
 import numpy as np
 
 from kgcore.building.plan import Plan
-from kgcore.data.graph import Graph
+from kgcore.data.graph import Graph, Split
+from kgcore.metrics.summary import query_ids
 from kgcore.models.registry import score_function
 from kgcore.rerank.calibration import QUERIES
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Workload
+from kgcore.threads import speed_up
 from kgcore.training import recipes
+from kgcore.training.batches import Batches
 from kgcore.training.pace import LAPTOP_FLOPS, known_flops
-from kgcore.training.recipes import operations
+from kgcore.training.settings import CHECK_ROWS, CHECKS, TrainingConfig
 
-# Each fact is asked from both ends, and facts share queries.
-QUERIES_A_FACT = 1.3
+START_SECONDS = 3
 MAP_SECONDS = 10
-FINAL_SHARE = 0.15
+# The final view trains on for this share of a run, and counts the signals' statistics anew.
+FINAL_TRAINING = 0.4
+FINAL_SIGNALS = 0.1
+# The share of the measured pace that training's smaller products reach, and the most that its other passes allow.
+TRAINING_EFFICIENCY = 0.95
+MOST_TRAINING_FLOPS = 4e11
+# What one laptop core takes for each of these, in seconds.
+A_STEP = 4e-4
+A_MOVED_NUMBER = 1.2e-9
+A_QUERY = 1e-4
+A_SCORE = 4e-9
+A_SCORED_DIMENSION = 2.2e-11
+A_RELATION = 1e-3
 
 
 def seconds(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
-    """By stage. Matrix work goes by the measured pace; the rest by what one laptop core does in Python."""
+    """By stage. Matrix work goes by the measured pace; the rest by what a laptop's cores do in Python."""
     pace = known_flops(device) or LAPTOP_FLOPS
-    held_out = len(graph.evaluation_triples("valid")) + len(graph.evaluation_triples("test"))
-    queries = min((QUERIES_A_FACT * held_out) + QUERIES * bool(held_out), 3 * (todo.sample or np.inf))
-    ranking = queries * (3e-4 + len(graph.entities) * 3e-8)
-    training = sum(operations(graph, trial) for trial in todo.trials) / min(pace / 1.5, 2e11)
-    stages = {"base": ranking + (0 if todo.lender else training)}
+    valid, test = (min(_distinct_queries(graph, split), todo.sample or np.inf) for split in ("valid", "test"))
+    others = min(QUERIES, todo.sample or QUERIES, len(graph.entities) * len(graph.relations)) if valid else 0
+    a_run = _run_seconds(graph, todo.trials[0], pace) if todo.trials and not todo.lender else 0
+    a_query = _query_seconds(graph, todo.trials[0].dimensions if todo.trials else recipes.WIDTHS[todo.recipe][0])
+    # Validation is scored once to tune on, and once to be ranked.
+    measuring = a_query * (2 * valid + test) + A_RELATION * graph.directed_count
+    calibrating = a_query * (others + min(valid, others) + min(test, others))
+    stages = {"base": START_SECONDS + a_run * len(todo.trials) + measuring + calibrating}
     for name, settings in todo.signals.items():
-        stages[name] = 2 * ranking + SIGNALS[name].seconds(Workload(graph, queries, pace), settings)
+        fitting = SIGNALS[name].seconds(Workload(graph, valid + test + others, pace), settings)
+        stages[name] = fitting + measuring * SIGNALS[name].slow_to_fit
     if todo.final:
-        stages["final"] = FINAL_SHARE * sum(stages.values())
+        stages["final"] = FINAL_TRAINING * a_run + FINAL_SIGNALS * sum(stages[name] for name in todo.signals)
     if todo.seeds > 1:
         stages["seeds"] = _further_seeds(graph, todo, device)
     return stages | ({"map": MAP_SECONDS} if todo.map == "umap" else {})
+
+
+def _distinct_queries(graph: Graph, split: Split) -> int:
+    return len(np.unique(query_ids(graph.evaluation_rows(split))))
+
+
+def _query_seconds(graph: Graph, dimensions: int) -> float:
+    """To score and rank all entities."""
+    return (A_QUERY + len(graph.entities) * (A_SCORE + A_SCORED_DIMENSION * dimensions)) / speed_up()
+
+
+def _run_seconds(graph: Graph, settings: TrainingConfig, pace: float) -> float:
+    """A step multiplies its rows with the entities that it touches and perhaps the relations, and moves both."""
+    flops = min(TRAINING_EFFICIENCY * pace, MOST_TRAINING_FLOPS)
+    if settings.loss != "softmax":
+        return recipes.operations(graph, settings) / flops
+    batches = Batches(graph, settings)
+    touched = np.exp(batches.log_probability).sum() if batches.sampled else len(graph.entities)
+    columns = touched + graph.directed_count * bool(settings.relation_loss)
+    products = 6 * len(batches.starts) * settings.dimensions * columns / flops
+    moving = len(batches) * (A_STEP + A_MOVED_NUMBER * (touched + graph.directed_count) * settings.dimensions)
+    checked = min(CHECK_ROWS, len(graph.evaluation_rows("valid")))
+    checking = min(CHECKS, settings.epochs) * checked * _query_seconds(graph, settings.dimensions) / 2
+    return float(recipes.likely_epochs(settings) * (products + moving) + checking)
 
 
 def _further_seeds(graph: Graph, todo: Plan, device: str) -> float:

@@ -17,12 +17,11 @@ from kgcore.models.function import ScoreFunction
 from kgcore.progress import Progress, Step, silent
 from kgcore.training.batches import Batches
 from kgcore.training.checkpoints import Checkpoint
-from kgcore.training.settings import TrainingConfig, ValidationPoint
+from kgcore.training.settings import CHECK_ROWS, CHECKS, TrainingConfig, ValidationPoint
 from kgcore.training.trainer import EmbeddingTrainer
 from kgcore.training.workers import leaders_view
 
-# Early stopping looks at a fixed sample of validation rows, smaller where each row scores very many entities.
-CHECK_ROWS = 3000
+# A check has fewer rows where each scores very many entities.
 CHECK_SCORES = 200_000_000
 
 
@@ -61,7 +60,7 @@ def train(
         trainer.continue_from(start, batches.epoch(np.random.default_rng([seed, 0])))
     started = time.monotonic() - spent
     stage = f"Training {function.title}" + (" on all facts" if start else "")
-    every = settings.check_every or math.ceil(settings.epochs / 10)
+    every = settings.check_every or math.ceil(settings.epochs / CHECKS)
     for epoch in range(done + 1, settings.epochs + 1):
         for index, batch in enumerate(batches.epoch(np.random.default_rng([seed, epoch]))):
             position = epoch - 1 + index / len(batches)

@@ -13,9 +13,12 @@ from kgcore.training.paper_recipes import paper_recipe
 from kgcore.training.settings import TrainingConfig, ValidationPoint
 
 Recipe = Literal["fast", "best", "paper"]
-# Operations that a run may spend: about 1 and 8 minutes of two laptop cores. A small graph needs fewer.
-BUDGET = {"fast": 6e12, "best": 4.5e13}
-MOST_EPOCHS = {"fast": 16, "best": 80}
+# Operations that a run may spend: about 2 and 8 minutes of two laptop cores. And all the runs that pick a penalty.
+BUDGET = {"fast": 1.1e13, "best": 4.5e13}
+SEARCH_BUDGET = {"fast": 6e12, "best": 6.75e13}
+# With fewer and with more than `MANY_FACTS`. Later epochs gain the base a little, and its reranking next to nothing.
+MOST_EPOCHS = {"fast": (16, 10), "best": (80, 80)}
+MANY_FACTS = 150_000
 # Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
 WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
@@ -44,12 +47,16 @@ def training(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingC
     return _strong(graph, function, recipe)
 
 
+def likely_epochs(settings: TrainingConfig) -> int:
+    stops_early = settings.check_every and not settings.decay
+    return min(settings.epochs, CHECKS_TO_STOP * settings.check_every) if stops_early else settings.epochs
+
+
 def operations(graph: Graph, settings: TrainingConfig) -> float:
     """Roughly what a whole run costs. Each row meets the batch's own entities and the drawn ones, three times over."""
     facts = 2 * len(graph.train)
     entities = len(graph.entities)
-    stops_early = settings.check_every and not settings.decay
-    epochs = min(settings.epochs, CHECKS_TO_STOP * settings.check_every) if stops_early else settings.epochs
+    epochs = likely_epochs(settings)
     if settings.loss != "softmax":
         return 150.0 * epochs * facts * (2 + settings.negatives) * settings.dimensions
     rows = facts / (1.6 if graph.is_sparse else 3.4)
@@ -85,7 +92,8 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
     an_epoch = operations(graph, TrainingConfig(epochs=1, **values))
     # Distance models level off sooner.
     budget = BUDGET[recipe] * (0.5 if function.family == "distance" else 1)
-    return TrainingConfig(epochs=int(np.clip(budget // an_epoch, 3, MOST_EPOCHS[recipe])), **values)
+    most = MOST_EPOCHS[recipe][facts > MANY_FACTS]
+    return TrainingConfig(epochs=int(np.clip(budget // an_epoch, 3, most)), **values)
 
 
 def provisional(graph: Graph, settings: TrainingConfig) -> TrainingConfig:
@@ -100,7 +108,7 @@ def trials(graph: Graph, settings: TrainingConfig, recipe: Recipe) -> list[Train
     """The right penalty differs between graphs of one size. Where runs are cheap, validation picks among a few."""
     if recipe == "paper" or not settings.n3 or len(graph.evaluation_triples("valid")) < FEWEST_FACTS_TO_PICK:
         return [settings]
-    affordable = max(1, int(1.5 * BUDGET[recipe] // operations(graph, settings)))
+    affordable = max(1, int(SEARCH_BUDGET[recipe] // operations(graph, settings)))
     factors = PENALTY_FACTORS[: min(affordable, MOST_TRIALS[recipe][graph.is_sparse])]
     return [settings.model_copy(update={"n3": settings.n3 * factor}) for factor in factors]
 

@@ -4,6 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+# Early stopping looks at a fixed sample of validation rows, by default up to this many times.
+CHECK_ROWS = 3000
+CHECKS = 10
+
 
 class TrainingConfig(BaseModel):
     """The defaults are those of the strong recipes; `recipes.py` fills in what depends on the graph."""
@@ -43,7 +47,7 @@ class TrainingConfig(BaseModel):
     clip: NonNegativeFloat = 0
     """If set, the largest norm of the gradient of a step's mean loss over its facts."""
     check_every: NonNegativeInt = 0
-    """Epochs between validation checks; 0 makes about ten checks in all."""
+    """Epochs between validation checks; 0 makes up to ten checks in all."""
     patience: PositiveInt = 5
     """Checks without a better validation figure before training stops."""
     stop_on: Literal["mrr", "hits@1"] = "mrr"

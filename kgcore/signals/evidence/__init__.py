@@ -19,11 +19,9 @@ from kgcore.signals.pretrained import (
     REVISIONS,
     SENTENCE_ENCODER,
     STRONG_SENTENCE_ENCODER,
-    description_tokens,
     encoder_for,
     is_downloaded,
     load_pretrained,
-    operations_a_token,
 )
 from kgcore.signals.scores import Query, QueryScores, SignalScores
 from kgcore.signals.shortlist import admit
@@ -49,7 +47,6 @@ SLACK = 6
 FIRMLY_DECAYED = 2000
 # Entities up to which `best` can afford the strong encoder: about 20 minutes of two cores.
 MOST_READ_STRONGLY = 50_000
-START_SECONDS = 15
 PROVISIONAL_WALKS = 3000
 
 
@@ -105,17 +102,9 @@ class Evidence(Signal):
 
     @classmethod
     def seconds(cls, workload: Workload, settings: EvidenceSettings) -> float:
-        graph = workload.graph
-        mining = 4e-4 * min(settings.walks, len(graph.train))
-        a_query = 2.5e-3 + len(graph.entities) * 5e-8
-        total = START_SECONDS + mining + a_query * workload.queries
-        if graph.has_text and settings.text:
-            reading = (
-                len(graph.entities) * min(48, 8 + description_tokens(graph)) * operations_a_token(settings.encoder)
-            )
-            retrieval = 4e6 * min(settings.retrieval_rows, 24 * len(graph.train))
-            total += (reading + retrieval) / workload.flops
-        return total
+        from kgcore.signals.evidence.cost import seconds
+
+        return seconds(workload, settings)
 
     @classmethod
     def recipe(cls, graph: Graph, name: str) -> EvidenceSettings:

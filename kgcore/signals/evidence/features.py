@@ -10,10 +10,12 @@ from itertools import groupby
 
 import numpy as np
 
-from kgcore.data.graph import Floats, Ints
+from kgcore.data.graph import Floats, Graph, Ints
+from kgcore.errors import UserError
 from kgcore.signals.evidence import EvidenceSettings, neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.encoded import Encoded
+from kgcore.signals.evidence.head import OF_MESSAGES
 from kgcore.signals.evidence.lists import Lists
 from kgcore.signals.evidence.logits import Named, NormalisedLogits
 from kgcore.signals.evidence.retrieval import Retrieval
@@ -91,7 +93,7 @@ class FeatureExtractor:
         self.principal: Encoded = beneath.principal.following(vectors) if beneath else _on_main_axes(vectors)
         self.spaces = {"vectors": self.principal.outputs}
         if "text" in parts:
-            self.spaces["text"] = parts["text"]["vectors"].astype(np.float32)
+            self.spaces["text"] = _text_vectors(base.graph, parts)
         self.retrieval: Retrieval | None = None
         if head := parts.get("head"):
             self.retrieval = Retrieval(
@@ -220,6 +222,15 @@ class _RelationExtractor:
             for table in (like_known, partners):
                 named |= {f"{space}.{field}": table[field] for field in table.dtype.names or ()}
         return named
+
+
+def _text_vectors(graph: Graph, parts: dict[str, Arrays]) -> Floats:
+    """Compiled code trusts their shape and the head's, and they may come from a stranger's workspace."""
+    vectors = parts["text"]["vectors"]
+    shapes = {table.shape for name, table in parts.get("head", {}).items() if name in OF_MESSAGES}
+    if len(vectors) != len(graph.entities) or shapes - {(graph.directed_count, vectors.shape[1])}:
+        raise UserError("The workspace is damaged: its sentence vectors do not belong to its graph.")
+    return vectors.astype(np.float32)
 
 
 def _on_main_axes(vectors: Floats) -> Encoded:
