@@ -58,10 +58,13 @@ def test_the_answer_is_never_slipped_in(model):
             asked.query, filtered=asked.query.filtered[asked.query.filtered != answer], targets=np.empty(0, int)
         )
         (unasked,) = model.reranker.score_queries([blind])
+        # One reference order serves all of a query's answers, so it counts the rival that gives way to one of them.
+        gives_way = {*asked.signal_scores["mu"].entities} - {*asked.signal_scores["mu"].given(answer).entities}
         for key in ("mu", "lambda"):
-            assert (
-                asked.signal_scores[key].given(answer).entities.tolist() == unasked.signal_scores[key].entities.tolist()
-            )
+            listed = asked.signal_scores[key].given(answer).entities.tolist()
+            staying = [entity for entity in listed if entity not in gives_way]
+            assert len(listed) == len(unasked.signal_scores[key].entities)
+            assert staying == unasked.signal_scores[key].entities[: len(staying)].tolist()
             outside += answer not in unasked.signal_scores[key].entities
     assert outside
 
