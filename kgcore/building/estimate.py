@@ -20,7 +20,7 @@ from kgcore.training.settings import CHECK_ROWS, CHECKS, TrainingConfig
 START_SECONDS = 3
 MAP_SECONDS = 10
 # The final view trains on for this share of a run, and counts the signals' statistics anew.
-FINAL_TRAINING = 0.4
+FINAL_TRAINING = 0.6
 FINAL_SIGNALS = 0.1
 # The share of the measured pace that training's smaller products reach, and the most that its other passes allow.
 TRAINING_EFFICIENCY = 0.95

@@ -34,9 +34,8 @@ FEWEST_FACTS_TO_PICK = 100
 PROVISIONAL_BUDGET = 1e11
 PROVISIONAL_WIDTH = 64
 PROVISIONAL_EPOCHS = 6
-# After a change, a run goes on for its own length times the share of changed facts and of new vectors, times these.
-PER_CHANGED_FACT = 1.25
-PER_NEW_VECTOR = 2.5
+# After a change, a run goes on for its own length times the share of changed facts and of new vectors, times this.
+PER_CHANGE = 2.5
 # At a constant learning rate a run ends by early stopping, after about this many checks.
 CHECKS_TO_STOP = 12
 
@@ -118,7 +117,7 @@ def continued(
 ) -> TrainingConfig:
     """For training on from a run's vectors, given the shares of facts that changed and of vectors that are new."""
     ran = checks[-1].epoch if checks else settings.epochs
-    epochs = min(ran, math.ceil(ran * (PER_CHANGED_FACT * changed_facts + PER_NEW_VECTOR * new_vectors)))
+    epochs = min(ran, math.ceil(ran * PER_CHANGE * (changed_facts + new_vectors)))
     share = epochs / ran
     # A shorter run takes smaller steps, so that it unsettles no more than it has time to settle.
     rate = settings.learning_rate * math.sqrt(share)
