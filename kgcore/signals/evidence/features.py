@@ -12,7 +12,7 @@ import numpy as np
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.errors import UserError
-from kgcore.signals.evidence import EvidenceSettings, neighbourhood, paths, sentences
+from kgcore.signals.evidence import EvidenceSettings, analogies, neighbourhood, paths, sentences
 from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.encoded import Encoded
 from kgcore.signals.evidence.head import OF_MESSAGES
@@ -217,8 +217,8 @@ class _RelationExtractor:
         named: Named = {}
         for space, vectors in self.whole.spaces.items():
             named[f"{space}.pair"] = to_query[space][candidates.cells]
-            like_known = neighbourhood.known_evidence(adjacency, entities, known, candidates, vectors)
-            partners = neighbourhood.partner_evidence(adjacency, entities, self.inverse, candidates, to_query[space])
+            like_known = analogies.known_evidence(adjacency, entities, known, candidates, vectors)
+            partners = analogies.partner_evidence(adjacency, entities, self.inverse, candidates, to_query[space])
             for table in (like_known, partners):
                 named |= {f"{space}.{field}": table[field] for field in table.dtype.names or ()}
         return named
