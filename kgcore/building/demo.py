@@ -14,6 +14,8 @@ from kgcore.storage.store import Store
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
 # Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
 SETTINGS = {"dimensions": 80, "text.pairs": 26_000}
+# So narrow a base wants a longer run. The one that the app opens on gets it.
+FIRST_SETTINGS = SETTINGS | {"epochs": 40, "negatives": 1536}
 PAPER_DISTMULT = Request("distmult", "distmult-paper", recipe="paper", settings={"dimensions": 80}, compact=True)
 
 
@@ -27,7 +29,8 @@ def rebuild(folder: Path) -> None:
             print(step.stage, file=sys.stderr, flush=True)
 
     for model in MODELS:
-        build(graph, folder, Request(model, signals=list(INSTALLED), settings=SETTINGS, compact=True), progress)
+        settings = FIRST_SETTINGS if model == MODELS[0] else SETTINGS
+        build(graph, folder, Request(model, signals=list(INSTALLED), settings=settings, compact=True), progress)
     # A weaker base, where prototypes have most to give.
     build(graph, folder, PAPER_DISTMULT, progress)
     finish_maps(Store(folder), progress, wait=True)
