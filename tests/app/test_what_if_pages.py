@@ -207,8 +207,8 @@ def test_pasted_facts(graph):
 def test_the_class_invents_a_place_with_no_network(open_app, demo):
     names = demo.graph.entities.names
     visitor = open_app("learn", step=str(len(STEPS)))
-    visitor.set("text_input", "Its name", "Oz").send("place_in", "picked", names.index("Japan"))
+    visitor.set("text_input", "Its name", "Oz").send("place_in", "picked", names.index("France"))
     neighbours = traces(visitor)["its neighbours"]["text"]
-    assert sum("Japan" in each or "Honshu" in each for each in neighbours) >= 3
+    assert sum("France" in each for each in neighbours) >= 4
     assert "Oz" in traces(visitor)["invented"]["text"][0] and "what_if" not in visitor.link
     assert open_app("learn", **visitor.link).text == visitor.text
