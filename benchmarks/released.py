@@ -109,7 +109,8 @@ class Comparison:
             source = self.data / name
             taken = [product.build(source) for product in self.products]
             yield _row(f"Build {name}", taken, [product.test_mrr(source) for product in self.products])
-        yield from self._asking(self.data / LARGE[0])
+            if name == LARGE[0]:
+                yield from self._asking(source)
 
     def _asking(self, source: Path) -> Iterator[Row]:
         """The release gives no reasons with its predictions."""
@@ -126,12 +127,11 @@ class Comparison:
 
     def first_answer(self) -> Iterator[Row]:
         """Both start with empty caches."""
-        for name in ("codex-s", "wn18rr"):
-            facts = own_graphs.read(self.data / name, "train")[:UPLOADED_FACTS]
-            source = self.written(facts, f"{name}-part")
-            released = replace(self.products[1], folder=self.folder / f"cold-{name}")
-            work = f"Upload to a first explained answer, {len(facts):,} facts of {name}"
-            yield Row(work, seconds_to_first_answer(source), "released build", released.build(source))
+        facts = own_graphs.read(self.data / "codex-s", "train").sample(UPLOADED_FACTS, random_state=0)
+        source = self.written(facts, "upload")
+        released = replace(self.products[1], folder=self.folder / "cold")
+        work = f"Upload to a first explained answer, {len(facts):,} facts of codex-s"
+        yield Row(work, seconds_to_first_answer(source), "released build", released.build(source))
 
 
 def _row(work: str, taken: list[float], mrr: list[float]) -> Row:

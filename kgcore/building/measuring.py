@@ -86,7 +86,7 @@ def measure(reranker: Reranker, entry: ModelEntry, progress: Progress) -> Arrays
             distinct = [weights for index, weights in enumerate(variants) if weights not in variants[:index]]
             ranks = own.ranks(rows, split, distinct, progress=progress)
             by_label |= {label: ranks[distinct.index(entry.variants[label])] for label in labels}
-            for last in SPLITS if few and own.signals else ():
+            for last in SPLITS if few and own.signals.keys() - quick(own.signals) else ():
                 list(own.each(lambda scored, own: None, rows, last, progress=progress, stage="Keeping scores"))
         arrays[f"ranks.{split}"] = np.array([by_label[label] for label in entry.variants], np.float32)
     return arrays
