@@ -19,10 +19,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import kgcore
 from benchmarks import own_graphs
 from benchmarks.driving import ROOT
 from benchmarks.first_answer import seconds_to_first_answer
 from benchmarks.timing import HEADER, Row, seconds
+from kgcore.building import estimate
+from kgcore.building.plan import plan
+from kgcore.building.request import Request
+from kgcore.training.pace import flops
 
 RELEASE = "404f2f5"
 SMALL = ("grail/fb237-v1", "umls", "grail/nell-v2", "grail/fb237-v2", "grail/wn18rr-v2", "codex-s")
@@ -54,9 +59,7 @@ class Product:
         return seconds(partial(self.run, "build", source, "--out", self.workspace(source), "--map", "pca"))
 
     def test_mrr(self, source: Path) -> float:
-        table = self.folder / "metrics.json"
-        self.run("evaluate", self.workspace(source), "--out", table, "--overwrite")
-        return next(row["mrr"] for row in json.loads(table.read_text()) if row["variant"] == "reranked")
+        return float(json.loads(self.run("evaluate", self.workspace(source), "--json"))["reranked"]["mrr"])
 
     def predict(self, source: Path, queries: Path, *options: str | int) -> Path:
         table = self.folder / "answers.parquet"
@@ -102,13 +105,13 @@ class Comparison:
             )
             ranks = (own_graphs.reciprocal_ranks_in([pd.read_parquet(table)], given, asked) for table in tables)
             mrr = [np.sum(own, axis=0)[1] / (2 * len(hidden)) for own in ranks]
-            yield _row(f"Build {name}, {len(given):,} facts", taken, mrr)
+            yield _row(f"Build {name}, {len(given):,} facts", source, taken, mrr)
 
     def large(self) -> Iterator[Row]:
         for name in LARGE:
             source = self.data / name
             taken = [product.build(source) for product in self.products]
-            yield _row(f"Build {name}", taken, [product.test_mrr(source) for product in self.products])
+            yield _row(f"Build {name}", source, taken, [product.test_mrr(source) for product in self.products])
             if name == LARGE[0]:
                 yield from self._asking(source)
 
@@ -134,8 +137,16 @@ class Comparison:
         yield Row(work, seconds_to_first_answer(source), "released build", released.build(source))
 
 
-def _row(work: str, taken: list[float], mrr: list[float]) -> Row:
-    return Row(work, taken[0], "released", taken[1], f"MRR {mrr[0]:.4f}, released {mrr[1]:.4f}")
+def estimated(source: Path) -> float:
+    """The seconds that our build says it will take."""
+    flops("cpu")
+    graph = kgcore.load(source)
+    return sum(estimate.seconds(graph, plan(graph, Request(map="pca"), {})).values())
+
+
+def _row(work: str, source: Path, taken: list[float], mrr: list[float]) -> Row:
+    note = f"MRR {mrr[0]:.4f}, released {mrr[1]:.4f}; estimated at {estimated(source):.3g} s"
+    return Row(work, taken[0], "released", taken[1], note)
 
 
 BENCHMARKS = {"small": Comparison.small, "large": Comparison.large, "first-answer": Comparison.first_answer}
