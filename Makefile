@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Lints and formats the browser's CSS and JavaScript. It needs Node.js.
-BIOME := npx --yes @biomejs/biome@2.6.12
+BIOME := npx --yes @biomejs/biome@2.6.13
 
 # On Linux, the usual torch brings several GB of CUDA along. Without an NVIDIA GPU, the CPU build is tried first: from
 # the index TORCH_INDEX if that is given, and else by uv, which knows where PyTorch keeps each TORCH_BACKEND.
