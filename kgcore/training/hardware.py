@@ -1,5 +1,8 @@
 """Where training runs, and in what precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from kgcore.errors import UserError
@@ -24,3 +27,22 @@ def product_dtype(device: str, precision: str = "auto") -> torch.dtype:
             fast = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         precision = "bf16" if fast else "fp32"
     return torch.bfloat16 if precision == "bf16" else torch.float32
+
+
+@contextmanager
+def repeatable(device: str) -> Iterator[None]:
+    """Left to itself, CUDA adds up gradients in no fixed order, and a seed gives another result on each run."""
+    if device != "cuda":
+        yield
+        return
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    was_on = torch.are_deterministic_algorithms_enabled()
+    was_lenient = torch.is_deterministic_algorithms_warn_only_enabled()
+    # Another package's model may use an operation that has no such form.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=was_lenient)

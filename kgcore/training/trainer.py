@@ -15,7 +15,7 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.models.function import ScoreFunction
 from kgcore.training import fused
 from kgcore.training.batches import Batch
-from kgcore.training.hardware import product_dtype
+from kgcore.training.hardware import product_dtype, repeatable
 from kgcore.training.losses import LOSSES, Forward
 from kgcore.training.settings import TrainingConfig
 from kgcore.training.workers import all_reduce, shard
@@ -82,7 +82,8 @@ class EmbeddingTrainer:
         block = entities if touched is None else entities.index_select(0, touched)
         directed = self._directed(self.state["relations"])
         gradients = self._fused_gradients if self.is_fused else self._autograd_gradients
-        block_gradient, relation_gradient = gradients(batch, block, directed)
+        with repeatable(self.device):
+            block_gradient, relation_gradient = gradients(batch, block, directed)
         all_reduce(block_gradient, relation_gradient)
         if self.settings.n3:
             entity_uses, relation_uses = batch.uses(len(block), len(directed))

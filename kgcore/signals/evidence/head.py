@@ -107,7 +107,7 @@ def fit_head(
     """Train both encoders on about `rows` training facts, against the batch's other answers and random ones."""
     import torch
 
-    from kgcore.training.hardware import product_dtype
+    from kgcore.training.hardware import product_dtype, repeatable
     from kgcore.training.one_cycle import OneCycleAdamW
 
     random = np.random.default_rng(seed)
@@ -120,14 +120,19 @@ def fit_head(
     steps = max(20, min(rows, MOST_EPOCHS * len(facts)) // BATCH)
     optimizer = OneCycleAdamW(list(head.values()), 6e-3, weight_decay=0.02, steps=steps, rising=0.1)
     diagonal = torch.arange(BATCH, device=device)
-    for step in range(steps):
-        entities, relations, answers = facts[random.integers(len(facts), size=BATCH)].T
+
+    def loss(facts: Ints) -> "Tensor":
+        entities, relations, answers = facts.T
         candidates = np.concatenate([answers, random.integers(len(vectors), size=DRAWN)])
         surroundings, of_candidates = inputs.of(head, entities, candidates)
         with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
             queries = encode_query(head, inputs.text[entities], surroundings, torch.tensor(relations, device=device))
             logits = queries @ encode_candidate(head, of_candidates).T
-        torch.nn.functional.cross_entropy(logits.float() - log_probability[candidates], diagonal).backward()
+        return torch.nn.functional.cross_entropy(logits.float() - log_probability[candidates], diagonal)
+
+    for step in range(steps):
+        with repeatable(device):
+            loss(facts[random.integers(len(facts), size=BATCH)]).backward()
         optimizer.step()
         progress(Step("Learning to retrieve by text", step + 1, steps))
     return {name: tensor.detach().cpu().numpy().astype(np.float16) for name, tensor in head.items()}

@@ -1,6 +1,7 @@
 """Fine-tuning the cross-encoder on training facts and hard wrong answers: equation 3 of the text paper."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from kgcore.signals.signal import Arrays, Base
 from kgcore.signals.text.encoder import adapted, tokenised, trainable
 from kgcore.signals.text.inputs import Pair
 from kgcore.training.checkpoints import Checkpoint
-from kgcore.training.hardware import product_dtype
+from kgcore.training.hardware import product_dtype, repeatable
 from kgcore.training.workers import all_reduce, shard
 
 # Batches are cut from this many at a time, sorted by length.
@@ -67,11 +68,8 @@ def finetune(
         for tensor in tensors.values():
             tensor.grad = torch.zeros_like(tensor)
         if pairs := [pair for row in rows[shard()] for pair in examples[row]]:
-            with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
-                logits = model(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), device)).logits
-            labels = torch.tensor([1.0, 0.0] * (len(pairs) // 2), device=device)
-            loss = binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum")
-            (loss / (2 * len(rows))).backward()
+            with repeatable(device):
+                (_loss(tokenizer, model, pairs, device) / (2 * len(rows))).backward()
         all_reduce(*(tensor.grad for tensor in tensors.values() if tensor.grad is not None))
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         optimizer.step()
@@ -81,6 +79,14 @@ def finetune(
             checkpoint.save(tensors | state, {"steps": step})
         progress(Step("Training the cross-encoder", step, len(batches)))
     return {name: tensor.detach().cpu().numpy().astype(np.float16) for name, tensor in tensors.items()}
+
+
+def _loss(tokenizer: Any, model: Any, pairs: Sequence[Pair], device: str) -> torch.Tensor:
+    """Summed over pairs that are true and false by turns."""
+    with torch.autocast(device, torch.bfloat16, enabled=product_dtype(device) == torch.bfloat16):
+        logits = model(**padded(tokenizer, tokenised(tokenizer, pairs), np.arange(len(pairs)), device)).logits
+    labels = torch.tensor([1.0, 0.0] * (len(pairs) // 2), device=device)
+    return binary_cross_entropy_with_logits(logits[:, 0].float(), labels, reduction="sum")
 
 
 def _batches(examples: Sequence[tuple[Pair, Pair]], size: int, random: np.random.Generator) -> list[Ints]:
