@@ -18,7 +18,7 @@ from kgcore.storage.manifest import RERANKED, ModelEntry
 from kgcore.workspace.model import held_out_rows
 from kgcore.workspace.view import calibration_key
 
-# Up to this many held-out facts, their queries are scored under every filter, so that pages need no encoder for them.
+# Up to this many held-out facts, a slow signal scores their queries under every filter, so pages need no encoder.
 FEW_FACTS = 2000
 HELD_OUT: tuple[Split, ...] = ("valid", "test")
 

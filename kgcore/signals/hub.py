@@ -20,6 +20,7 @@ VOCABULARY_FILES = (
 PAUSES = (0.5, 1.0)
 # An attempt that takes longer to fail has waited for a timeout, or been retried by the Hub's client already.
 QUICK_FAILURE = 3.0
+LONGEST_WAIT = 3600
 
 
 class Unreachable(Unavailable):
@@ -82,6 +83,8 @@ def check_on_hub(name: str, revision: str | None) -> None:
     """One request tells whether a download can start. Left to itself, the Hub's client tries for most of a minute."""
     from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 
+    # The client's sockets overflow on the huge timeouts that people set to mean "never". Its downloads read this too.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         url = hf_hub_url(name, "config.json", revision=revision)
     except errors.HFValidationError:

@@ -22,6 +22,9 @@ MANY_FACTS = 150_000
 # Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
 WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
 TABLE_NUMBERS = 160_000_000
+# The fewest and the most entities that a batch draws, on dense and on sparse graphs.
+NEGATIVES = {"fast": ((256, 256), (512, 1536)), "best": ((256, 256), (1536, 1536))}
+ENTITIES_A_NEGATIVE = 40
 # The product models' N3 weights, on dense and on sparse graphs.
 PENALTIES = {"fast": (0.05, 0.08), "best": (0.065, 0.12)}
 # With no more than these, predicting the relation has little to teach, and a strong dose of it harms.
@@ -75,7 +78,7 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
     values: dict[str, Any] = {
         "dimensions": min(WIDTHS[recipe][sparse], max(64, TABLE_NUMBERS // entities // 64 * 64)),
         "batch": int(np.clip(facts // (24 if sparse else 256), 32, 512 if facts > 2_000_000 else 256)),
-        "negatives": 256 if not sparse else 1536 if best else int(np.clip(entities // 40, 512, 1536)),
+        "negatives": int(np.clip(entities // ENTITIES_A_NEGATIVE, *NEGATIVES[recipe][sparse])),
         "learning_rate": 0.5 if sparse else 0.3,
     }
     if function.family == "product":

@@ -66,28 +66,28 @@ def contained() -> Iterator[None]:
 
 
 def _notices(session: Session) -> None:
-    warnings = list(session.model.warnings if session.model_name else ())
-    if warnings and session.model.unfinished and _follows_build(session.model):
-        warnings.remove(session.model.unfinished)
+    warnings = session.model.warnings if session.model_name else ()
     for problem in (*warnings, *session.problems, session.read_presets()[1]):
-        if problem:
+        if problem in warnings and problem == session.model.unfinished:
+            _unfinished(session.model)
+        elif problem:
             say(problem, "warning")
     what_if_bar(session)
 
 
-def _follows_build(model: Model) -> bool:
-    """If one is running in the model's workspace, show how far it is, and run the page again when it ends."""
-    from kgcore.building.jobs import jobs_of
-    from pages.widgets.watching import watching
+def _unfinished(model: Model) -> None:
+    """How far its build is, until the page runs again at its end. Of a build that has stopped, how to finish it."""
+    from pages.widgets.watching import visible_jobs, watching
 
-    running = [job for job in jobs_of(model.artifacts.store.folder) if job.status().active]
+    running = [job for job in visible_jobs(model.artifacts.store.folder) if job.status().active]
 
     def show() -> None:
         say(" ".join(["The build goes on.", *model.entry.lacks(), f"{running[0].status().stage}…"]), "info")
 
     if running:
         watching(running, show)
-    return bool(running)
+    else:
+        say(model.unfinished, "warning")
 
 
 def _workspace_picker(session: Session, key: str, **options: Any) -> None:

@@ -1,12 +1,18 @@
 """Following a background job on a page."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import streamlit as st
 
-from kgcore.building.jobs import Job, Status
+from kgcore.building.jobs import Job, Status, jobs_of
+from pages.session import server
 from pages.widgets import charts
 from pages.widgets.text import say
+
+
+def visible_jobs(folder: Path) -> list[Job]:
+    return [] if server.read_only() else jobs_of(folder)
 
 
 def watching(jobs: list[Job], show: Callable[[], None]) -> None:

@@ -7,6 +7,7 @@ from kgcore.building.jobs import Status, start_job
 from kgcore.building.request import Request
 from kgcore.storage.manifest import Pending
 from kgcore.storage.store import Store
+from pages.session import access
 
 
 def test_a_running_build_is_followed_and_a_stopped_one_says_how_to_finish(open_app, copy, graph, monkeypatch):
@@ -19,5 +20,8 @@ def test_a_running_build_is_followed_and_a_stopped_one_says_how_to_finish(open_a
     visitor = open_app("predict", copy)
     assert "The build goes on. It is provisional" in visitor.text
     assert "Finish it with" not in visitor.text
+    with monkeypatch.context() as shared:
+        shared.setattr(access, "is_local", lambda: False)
+        assert "The build goes on" not in visitor.run().text
     job._report(Status(state="cancelled"))
     assert "will answer better. Finish it with: kgcore build" in visitor.run().text

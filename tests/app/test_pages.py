@@ -12,9 +12,10 @@ from kgcore.rerank.weights import Weights
 from pages.sections.learn.steps import STEPS
 
 
-def downloaded(page, name):
+def downloaded(page, name, within="body"):
     with page.expect_download() as download:
-        page.get_by_test_id("stDownloadButton").filter(has_text=name).first.get_by_role("button").click()
+        buttons = page.locator(within).get_by_test_id("stDownloadButton")
+        buttons.filter(has_text=name).first.get_by_role("button").click()
     return download.value.path()
 
 
@@ -73,7 +74,7 @@ def test_prototypes(app, visit):
 
 def test_evaluate(app, visit, demo):
     page = visit(f"{app}/evaluate")
-    table = pd.read_csv(downloaded(page, "CSV")).set_index(["model", "variant"])["mrr"]
+    table = pd.read_csv(downloaded(page, "CSV", within=".st-key-csv-models")).set_index(["model", "variant"])["mrr"]
     assert round(table["TransH", "reranked"], 6) == round(
         summarise(demo.model("transh").results("valid").ranks["reranked"])["mrr"], 6
     )

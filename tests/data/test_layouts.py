@@ -265,7 +265,7 @@ def test_an_ordinary_graph_of_any_shape_raises_no_doubt():
         ({"train.del": "0\t0\t9\n", "entity_ids.del": "0\ta\n"}, "train.del, line 1: 9 is not in entity_ids.del"),
         ({"a-00000-of-00003.parquet": parquet(FACTS), "a-00002-of-00003.parquet": parquet(FACTS)}, "2 of 3 shards"),
         ({"old_triples.tsv": PLAIN, "new_triples.tsv": PLAIN}, "more than one triples file"),
-        ({"g.json": '{"a": 1,\n}'}, "g.json, line 2: not JSON"),
+        ({"g.json": '{"a": 1,\n"b"}'}, "g.json, line 2: not JSON"),
     ],
 )
 def test_files_that_do_not_fit_together_are_refused(files, message, source):

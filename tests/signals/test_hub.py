@@ -150,6 +150,11 @@ def test_a_hub_that_stalls_is_waited_for_once_and_one_that_is_down_is_unreachabl
         load_pretrained("AutoModel", NAME)
 
 
+def test_a_timeout_that_means_never_does_not_stop_a_download(stand_in, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**12)
+    assert len(load_pretrained("AutoModel", NAME)[0]) > 5
+
+
 def test_a_folder_may_be_relative_or_under_home(stand_in, sharded, monkeypatch):
     monkeypatch.setenv("HOME", str(sharded.parent))
     monkeypatch.chdir(sharded.parent)

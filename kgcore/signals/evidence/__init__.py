@@ -47,6 +47,7 @@ SLACK = 6
 FIRMLY_DECAYED = 2000
 # Entities up to which `best` can afford the strong encoder: about 20 minutes of two cores.
 MOST_READ_STRONGLY = 50_000
+MOST_RETRIEVAL_EPOCHS = 12
 PROVISIONAL_WALKS = 3000
 
 
@@ -78,6 +79,10 @@ class EvidenceSettings(Settings):
     epochs: PositiveInt = 6
     learning_rate: float = Field(default=0.006, gt=0, le=1)
     weight_decay: NonNegativeFloat = 0.1
+
+    def retrieval_rows_on(self, graph: Graph) -> int:
+        """Each fact is a row from either end."""
+        return min(self.retrieval_rows, MOST_RETRIEVAL_EPOCHS * 2 * len(graph.train))
 
 
 class Evidence(Signal):

@@ -1,7 +1,6 @@
 """Roughly how long graph evidence takes to fit, and to score the held-out queries."""
 
 from kgcore.signals.evidence import EvidenceSettings
-from kgcore.signals.evidence.head import MOST_EPOCHS
 from kgcore.signals.evidence.sentences import TOKENS
 from kgcore.signals.pretrained import description_tokens, operations_a_token
 from kgcore.signals.signal import Workload
@@ -37,6 +36,6 @@ def seconds(workload: Workload, settings: EvidenceSettings) -> float:
 def _text_seconds(workload: Workload, settings: EvidenceSettings) -> float:
     graph = workload.graph
     tokens = len(graph.entities) * min(TOKENS, NAME_TOKENS + description_tokens(graph))
-    rows = min(settings.retrieval_rows, MOST_EPOCHS * 2 * len(graph.train))
+    rows = settings.retrieval_rows_on(graph)
     retrieval = A_RETRIEVAL_NUMBER * settings.dimensions * rows * (WITH_MESSAGES if settings.messages else 1)
     return LOADING_THE_ENCODER + (tokens * operations_a_token(settings.encoder) + retrieval) / workload.flops

@@ -59,7 +59,7 @@ def without_ranker(context: FitContext, settings: EvidenceSettings) -> Evidence:
         return fit_head(
             graph,
             (context.artifacts.get(shared["text"]) or {})["vectors"].astype(np.float32),
-            rows=settings.retrieval_rows,
+            rows=settings.retrieval_rows_on(graph),
             with_messages=settings.messages,
             seed=context.seed,
             device=context.device,

@@ -23,7 +23,6 @@ HIDDEN = 512
 BATCH = 512
 DRAWN = 512
 SHARPNESS = 20.0
-MOST_EPOCHS = 12
 # A vector's numbers are far smaller than its gains, so what is added to them must learn more slowly.
 SHIFT_SCALE = 0.1
 # What the head holds for each directed relation, and what that starts as.
@@ -78,23 +77,30 @@ def _initial(width: int, relations: int, with_messages: bool, seed: int) -> dict
     return head
 
 
-class _Inputs:
+class _MeanInputs:
     """Of a batch of training facts. Their two ends are no neighbours here, as they will not be when one is unknown."""
 
-    def __init__(self, graph: Graph, vectors: Floats, device: str) -> None:
-        import torch
-
+    def __init__(self, graph: Graph, text: "Tensor") -> None:
         linked = graph.adjacency()
-        self.adjacency = build_adjacency(graph, np.empty((0, 3), np.int32))
-        self.text = torch.tensor(vectors, device=device)
-        self.sums = torch.tensor(linked @ vectors, device=device)
-        self.others = torch.tensor(np.diff(linked.indptr)[:, None] - 1, device=device).clip(min=1)
+        self.text = text
+        self.sums = text.new_tensor(linked @ text.cpu().numpy())
+        self.others = text.new_tensor(np.diff(linked.indptr)[:, None] - 1).clip(min=1)
 
     def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple["Tensor", "Tensor"]:
         """The queries' surroundings and the candidates' inputs. The first candidates are the queries' answers."""
         answers = candidates[: len(entities)]
-        if not passes_messages(head):
-            return (self.sums[entities] - self.text[answers]) / self.others[entities], self.text[candidates]
+        return (self.sums[entities] - self.text[answers]) / self.others[entities], self.text[candidates]
+
+
+class _MessageInputs:
+    """The same, for a head that passes messages."""
+
+    def __init__(self, graph: Graph, text: "Tensor") -> None:
+        self.text = text
+        self.adjacency = build_adjacency(graph, np.empty((0, 3), np.int32))
+
+    def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple["Tensor", "Tensor"]:
+        answers = candidates[: len(entities)]
         left_out = np.pad(entities, (0, len(candidates) - len(entities)), constant_values=-1)
         to_queries = messages(head, "query", self.text, Edges.of(self.adjacency, entities, answers))
         to_candidates = messages(head, "candidate", self.text, Edges.of(self.adjacency, candidates, left_out))
@@ -114,10 +120,10 @@ def fit_head(
     facts = graph.directed(graph.train)
     start = _initial(vectors.shape[1], graph.directed_count, with_messages, seed)
     head = {name: tensor.to(device).requires_grad_() for name, tensor in start.items()}
-    inputs = _Inputs(graph, vectors, device)
+    inputs = (_MessageInputs if with_messages else _MeanInputs)(graph, torch.tensor(vectors, device=device))
     sampled = BATCH * np.bincount(facts[:, 2], minlength=len(vectors)) / len(facts) + DRAWN / len(vectors)
     log_probability = torch.tensor(np.log(sampled), dtype=torch.float32, device=device)
-    steps = max(20, min(rows, MOST_EPOCHS * len(facts)) // BATCH)
+    steps = max(20, rows // BATCH)
     optimizer = OneCycleAdamW(list(head.values()), 6e-3, weight_decay=0.02, steps=steps, rising=0.1)
     diagonal = torch.arange(BATCH, device=device)
 

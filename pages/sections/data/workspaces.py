@@ -16,7 +16,7 @@ from pages.sections.data.messages import tell
 from pages.session import server
 from pages.session.state import switch_workspace
 from pages.widgets.text import say
-from pages.widgets.watching import show_progress, watching
+from pages.widgets.watching import show_progress, visible_jobs, watching
 
 ENDINGS = {"cancelled": "Cancelled.", "stopped": "The build stopped before its end.", "failed": "The build failed."}
 
@@ -26,7 +26,7 @@ def workspace_list() -> None:
         for name, folder in server.workspaces().items():
             _workspace(name, folder)
 
-    watching([job for folder in server.workspaces().values() for job in _jobs(folder)], listing)
+    watching([job for folder in server.workspaces().values() for job in visible_jobs(folder)], listing)
 
 
 def show_started(draft: Draft, key: str) -> None:
@@ -44,7 +44,7 @@ def show_started(draft: Draft, key: str) -> None:
         if status.active:
             say(f'Building "{name}". {status.stage}…', "info")
             st.progress(min(1.0, status.share or 0.0))
-            if Store(job.workspace).manifest().models:
+            if any(entry.pending for entry in Store(job.workspace).manifest().models.values()):
                 offer("See the first answers")
         elif status.state == "done":
             say(f'"{name}" is ready.', "info")
@@ -53,10 +53,6 @@ def show_started(draft: Draft, key: str) -> None:
             say(f'The build of "{name}" did not finish. Its card in the list of workspaces says why.', "warning")
 
     watching([job], feedback)
-
-
-def _jobs(folder: Path) -> list[Job]:
-    return [] if server.read_only() else jobs_of(folder)
 
 
 def _open(name: str) -> None:
@@ -77,7 +73,7 @@ def _workspace(name: str, folder: Path) -> None:
                 say(", ".join(models) or "No model yet.", "quiet")
             if st.button("Open", key=f"open.{name}", type="primary", disabled=not models):
                 _open(name)
-        statuses = {job: job.status() for job in _jobs(folder)}
+        statuses = {job: job.status() for job in visible_jobs(folder)}
         unfinished = {job: status for job, status in statuses.items() if status.state != "done"}
         for job, status in unfinished.items():
             _job_card(job, status, f"{name}.{job.folder.name}")
