@@ -29,7 +29,7 @@ class Problem:
         return f"{self.where or 'top level'}: {self.what}"
 
 
-def first_problem(error: "ValidationError") -> Problem:
+def first_problem(error: ValidationError) -> Problem:
     first = error.errors()[0]
     unknown = first["type"] in ("extra_forbidden", "unexpected_keyword_argument")
     return Problem(".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "), unknown)

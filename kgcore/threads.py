@@ -24,7 +24,7 @@ def speed_up() -> float:
     return 1 / (SERIAL_SHARE + (1 - SERIAL_SHARE) / worker_count())
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, in order, with only a few results alive at once.
 
     A worker's matrix products keep to one core. The passes between them, which BLAS cannot share out, then use all.

@@ -69,7 +69,7 @@ class RankingConfig:
         types: Iterable[Name] | None = None,
         candidates: Iterable[Name] | None = None,
         assumed: Change | None = None,
-    ) -> "RankingConfig":
+    ) -> RankingConfig:
         """It gives notice of whatever is amiss with the model."""
         chosen = workspace.model(model).method(method)
         edits = Weights.read({"shared": dict(weights or {})})

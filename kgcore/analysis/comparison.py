@@ -38,7 +38,7 @@ class Comparison:
     @classmethod
     def paired(
         cls, a: System, b: System, ranked: list[tuple[Ints, Ranks]], *, split: str, metric: str = "mrr"
-    ) -> "Comparison":
+    ) -> Comparison:
         """From each one's rows and ranks. Models that were measured on samples of two sizes share the smaller."""
         graph = a.model.graph
         shape = len(graph.entities), graph.directed_count, len(graph.entities)

@@ -27,7 +27,7 @@ class System:
     baseline: str | None = None
 
     @classmethod
-    def of(cls, model: Model, weights: Weights, label: str = "", preset: str | None = None) -> "System":
+    def of(cls, model: Model, weights: Weights, label: str = "", preset: str | None = None) -> System:
         """`label` names any weights but the tuned ones."""
         whole_reranking = model is model.whole and bool(model.entry.signals)
         return cls(title_of(model, label or RERANKED * whole_reranking), model, weights, preset)

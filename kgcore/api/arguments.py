@@ -4,7 +4,7 @@ import inspect as inspection
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 from pydantic import ConfigDict, ValidationError, validate_call
@@ -18,9 +18,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Name = str | int
 Place = str | Path
-Source: TypeAlias = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
-Facts: TypeAlias = Source | list[tuple[Name, Name, Name]]
-Signals: TypeAlias = str | SignalFunction | Sequence[str | SignalFunction] | Mapping[str, SignalFunction] | None
+type Source = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None
+type Facts = Source | list[tuple[Name, Name, Name]]
+type Signals = str | SignalFunction | Sequence[str | SignalFunction] | Mapping[str, SignalFunction] | None
 
 
 def functions_among(signals: Signals) -> dict[str, SignalFunction]:
@@ -44,7 +44,7 @@ def request_of(signals: Signals = None, **options: Any) -> tuple[Request, dict[s
     return Request.checked(signals=[*names, *functions], **options), functions
 
 
-def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def checked[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Hold a function's arguments to its annotations, and make a `UserError` of any that is wrong."""
     validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
     names = {str(index): name for index, name in enumerate(inspection.signature(function).parameters)}

@@ -48,7 +48,7 @@ class Start:
 
 
 def graph_of(
-    source: "Graph | Source",
+    source: Graph | Source,
     out: str | Path,
     options: ImportOptions,
     progress: Progress = silent,
@@ -75,13 +75,13 @@ def graph_of(
     return workspace.graph if is_out else _with_changes(workspace)
 
 
-def _is_split_already(source: "Graph | Source") -> bool:
+def _is_split_already(source: Graph | Source) -> bool:
     if isinstance(source, str | Path):
         return all((Path(source) / part).exists() for part in WORKSPACE_PARTS)
     return isinstance(source, Graph)
 
 
-def for_brought_model(graph: Graph, source: "Graph | Source", out: str | Path) -> Graph:
+def for_brought_model(graph: Graph, source: Graph | Source, out: str | Path) -> Graph:
     """The `graph_of` a source. A split that was drawn only now cannot be the one that a model was trained on."""
     if _is_split_already(source) or _holding(Store(user_path(out)), graph) is not None:
         return graph

@@ -30,7 +30,7 @@ class Vectors:
     """For a model trained with inverse triples: the vectors that ask for heads."""
 
     @classmethod
-    def read(cls, path: Path) -> "Vectors":
+    def read(cls, path: Path) -> Vectors:
         """An .npz file with arrays named as these fields. Pickled arrays are refused."""
         try:
             with np.load(path, allow_pickle=False) as file:

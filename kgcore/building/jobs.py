@@ -55,7 +55,7 @@ class _Cancelled(BaseException):
     pass
 
 
-def start_job(workspace: Path, graph: Graph, request: Request) -> "Job":
+def start_job(workspace: Path, graph: Graph, request: Request) -> Job:
     """Save the graph and the request, so that the job can be resumed without its source, and run it.
 
     A request that is already there is not made twice: its job carries on.
@@ -85,7 +85,7 @@ def keep_upload(workspace: Path, upload: Path, name: str) -> str:
     return kept
 
 
-def jobs_of(workspace: Path) -> list["Job"]:
+def jobs_of(workspace: Path) -> list[Job]:
     """In the order in which they were asked for."""
     requests = sorted(workspace.glob("job/**/request.json"), key=lambda path: path.stat().st_mtime_ns)
     return [Job(workspace, path.parent) for path in requests]
@@ -102,7 +102,7 @@ class Job:
     def request(self) -> Request:
         try:
             return REQUEST.validate_json((self.folder / "request.json").read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise UserError("What this build was asked to do can no longer be read. Ask for it again.") from None
 
     def save(self, request: Request) -> None:
@@ -142,7 +142,7 @@ class Job:
             with FileLock(self.folder / "alive", timeout=0):
                 status = self._read() or Status(state="stopped")
                 age = time.time() - (self.folder / "status.json").stat().st_mtime
-        except (Timeout, OSError):
+        except Timeout, OSError:
             return self._read() or Status(state="running")
         if status.state == "running" or (status.state == "starting" and age > START_SECONDS):
             return status.model_copy(update={"state": "stopped"})
@@ -212,7 +212,7 @@ class Job:
     def _read(self) -> Status | None:
         try:
             return Status.model_validate_json((self.folder / "status.json").read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
 
     def _report(self, status: Status) -> None:

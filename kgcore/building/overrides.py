@@ -28,7 +28,7 @@ def by_part(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return parts
 
 
-def overridden(settings: Config, overrides: dict[str, Any], prefix: str) -> Config:
+def overridden[Config: BaseModel](settings: Config, overrides: dict[str, Any], prefix: str) -> Config:
     try:
         return settings.model_validate(settings.model_dump() | overrides)
     except ValidationError as error:

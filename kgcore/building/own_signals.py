@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from kgcore.workspace.model import Model
 from kgcore.workspace.view import open_signal
 from kgcore.workspace.workspace import Workspace
 
-Supplied: TypeAlias = Mapping[str, Scores | SignalFunction]
+type Supplied = Mapping[str, Scores | SignalFunction]
 """By the name of the signal."""
 # How many of a function's values are stored in all, and for each query at least.
 BUDGET = 8_000_000

@@ -25,7 +25,7 @@ class PyKeenModel:
     factories: dict[Split, Any]
 
     @classmethod
-    def of(cls, given: Any, training: Any, validation: Any, testing: Any) -> "PyKeenModel":
+    def of(cls, given: Any, training: Any, validation: Any, testing: Any) -> PyKeenModel:
         """From a pipeline's result, or a bare model with the triples factory that it was trained on."""
         model = getattr(given, "model", given)
         if not hasattr(model, "predict_t"):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib import metadata
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any
 
 from kgcore.building.borrowing import notes_of, seems_to_know_held_out, with_scores
 from kgcore.building.brought import Scores
@@ -33,7 +33,7 @@ from kgcore.training.settings import TrainingConfig, ValidationPoint
 from kgcore.workspace.maps import fit_map
 from kgcore.workspace.view import open_base, open_signal
 
-Brought: TypeAlias = Embeddings | Scores | None
+type Brought = Embeddings | Scores | None
 """What stands in for training."""
 LIBRARIES = ("numpy", "torch", "transformers", "peft", "numba", "umap-learn")
 

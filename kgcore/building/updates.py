@@ -39,7 +39,7 @@ def revision(manifest: Manifest) -> str:
     return digest(manifest.model_dump(mode="json", include={"graph", "current", "changes"}))
 
 
-def update_of(folder: Path) -> "UpdateJob | None":
+def update_of(folder: Path) -> UpdateJob | None:
     job = UpdateJob(folder, folder / "job" / "update")
     return job if (job.folder / "update.json").exists() else None
 
@@ -55,7 +55,7 @@ def check_changeable(folder: Path) -> None:
         raise UserError(f'"{folder.name}" is being built or changed. Wait for that to end, or cancel it.')
 
 
-def start_update(workspace: Workspace, action: Action, summary: str, change: Change = NO_CHANGE) -> "UpdateJob":
+def start_update(workspace: Workspace, action: Action, summary: str, change: Change = NO_CHANGE) -> UpdateJob:
     """The change is saved with the job, which can then be resumed without its source."""
     folder = workspace.store.folder
     check_changeable(folder)
@@ -75,7 +75,7 @@ class UpdateJob(Job):
     def update(self) -> Update:
         try:
             return Update.model_validate_json((self.folder / "update.json").read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise UserError("What this job was asked to do can no longer be read. Ask for it again.") from None
 
     def work(self, progress: Progress) -> None:

@@ -156,7 +156,7 @@ def _process_group(device: str) -> AbstractContextManager[bool]:
     return process_group(pick_device(device))
 
 
-def _tell_estimate(graph: "Graph", trains: bool, plan: "Plan", device: str) -> None:
+def _tell_estimate(graph: Graph, trains: bool, plan: Plan, device: str) -> None:
     from kgcore.building import estimate
     from kgcore.cli.terminal import tell
     from kgcore.training.pace import flops

@@ -62,7 +62,7 @@ def remove(
     _change(workspace, change, sync=False, dry_run=dry_run, device=device)
 
 
-def _change(workspace: str, change: "Change", *, sync: bool, dry_run: bool, device: str) -> None:
+def _change(workspace: str, change: Change, *, sync: bool, dry_run: bool, device: str) -> None:
     from kgcore.building import changing
     from kgcore.cli.terminal import progress_bar, show, tell
     from kgcore.storage.places import spelled

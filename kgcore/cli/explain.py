@@ -48,7 +48,7 @@ def explain(
     show_table(parts)
 
 
-def _show_support(config: "RankingConfig", query: tuple[int, int], candidate: int, json: bool) -> None:
+def _show_support(config: RankingConfig, query: tuple[int, int], candidate: int, json: bool) -> None:
     from kgcore.analysis.exports import named_facts
     from kgcore.analysis.support import support
     from kgcore.cli.terminal import progress_bar, show, show_json, show_table

@@ -64,7 +64,7 @@ class StrictCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def import_options(context: Context, split_seed: int | None = None) -> "ImportOptions":
+def import_options(context: Context, split_seed: int | None = None) -> ImportOptions:
     """The import options among a command's own, which bear their names."""
     from kgcore.data.options import ImportOptions
 

@@ -38,7 +38,7 @@ def open_ranking(
     device: str = "cpu",
     assuming: list[str] | None = None,
     without: list[str] | None = None,
-) -> tuple["Workspace", "RankingConfig"]:
+) -> tuple[Workspace, RankingConfig]:
     """The workspace, with the model, weights and candidates that a command's options choose."""
     from kgcore.analysis.asking import RankingConfig
     from kgcore.data.export import read_names
@@ -64,14 +64,14 @@ def open_ranking(
     )
 
 
-def _assumed(assuming: list[str], without: list[str]) -> "Change":
+def _assumed(assuming: list[str], without: list[str]) -> Change:
     from kgcore.data.change import Change
     from kgcore.data.change_reading import as_removal, read_change
 
     return sum([*map(read_change, assuming), *map(as_removal, map(read_change, without))], Change())
 
 
-def _deliver(table: "pd.DataFrame", key: str, *, out: Path | None, overwrite: bool, json: bool) -> None:
+def _deliver(table: pd.DataFrame, key: str, *, out: Path | None, overwrite: bool, json: bool) -> None:
     from kgcore.cli.terminal import show_json, show_table, tell
     from kgcore.data.export import write_table
 
@@ -142,7 +142,7 @@ def predict(
     _deliver(predictions(found), "candidates", out=out, overwrite=overwrite, json=json)
 
 
-def _show_answers(found: "Answers", config: "RankingConfig", json: bool) -> None:
+def _show_answers(found: Answers, config: RankingConfig, json: bool) -> None:
     from kgcore.analysis.answers import flat
     from kgcore.cli.terminal import show, show_json, show_table
 

@@ -31,7 +31,7 @@ class Change:
     def __bool__(self) -> bool:
         return bool(self.added or self.removed or self.entities or self.relations or self.denied)
 
-    def __add__(self, other: "Change") -> "Change":
+    def __add__(self, other: Change) -> Change:
         return Change(
             added=self.added + other.added,
             removed=self.removed + other.removed,
@@ -107,7 +107,7 @@ class Difference:
 
         entities, relations = self.after.entities, self.after.relations
         old_relations = len(self.before.relations)
-        renamed = sum(map(str.__ne__, self.before.relations.names, relations.names[:old_relations]))
+        renamed = sum(map(str.__ne__, self.before.relations.names, relations.names[:old_relations], strict=False))
         listed = [
             (len(self.added), "fact", " added"),
             (len(self.removed), "fact", " removed"),

@@ -24,7 +24,7 @@ FORMULA = re.compile(r"^(?='*(\s*[=+\-@]|[\t\r]))")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
 
 
-def to_csv_bytes(frame: "pd.DataFrame", separator: str = ",") -> bytes:
+def to_csv_bytes(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. The index is not written."""
     import pandas as pd
 
@@ -36,7 +36,7 @@ def to_csv_bytes(frame: "pd.DataFrame", separator: str = ",") -> bytes:
     return guarded.to_csv(sep=separator, index=False, lineterminator="\r\n").encode("utf-8-sig", "backslashreplace")
 
 
-def table_bytes(frame: "pd.DataFrame", name: str) -> bytes:
+def table_bytes(frame: pd.DataFrame, name: str) -> bytes:
     """In the format that the suffix of the file's name says."""
     match Path(name).suffix.lower():
         case ".csv":
@@ -56,13 +56,13 @@ def table_bytes(frame: "pd.DataFrame", name: str) -> bytes:
     raise UserError(f"Cannot tell the format of {name}. End it in .csv, .tsv, .xlsx, .parquet, .json, .tex or .md.")
 
 
-def write_table(frame: "pd.DataFrame", path: str | Path, overwrite: bool = False) -> Path:
+def write_table(frame: pd.DataFrame, path: str | Path, overwrite: bool = False) -> Path:
     """The file is written whole or not at all."""
     return write_whole(path, table_bytes(frame, Path(path).name), overwrite)
 
 
 def read_queries(
-    source: "str | Path | pd.DataFrame", graph: Graph, options: TableOptions = DEFAULTS
+    source: str | Path | pd.DataFrame, graph: Graph, options: TableOptions = DEFAULTS
 ) -> list[tuple[int, int]]:
     """(entity, directed relation) for each row of head, relation, tail in which head or tail is empty or `?`."""
     from kgcore.data.readers import tables
@@ -120,7 +120,7 @@ def _as_text(value: Any) -> Any:
     return FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
-def _to_xlsx_bytes(frame: "pd.DataFrame", name: str) -> bytes:
+def _to_xlsx_bytes(frame: pd.DataFrame, name: str) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 

@@ -51,7 +51,7 @@ class Labels:
     """Other names to search by, for the ids that have any."""
 
     @classmethod
-    def bare(cls, ids: Sequence[str]) -> "Labels":
+    def bare(cls, ids: Sequence[str]) -> Labels:
         return cls(ids, ids, [""] * len(ids), [""] * len(ids))
 
     def __len__(self) -> int:
@@ -215,7 +215,7 @@ class Graph:
         """How many training facts name each entity."""
         return np.bincount(self.train[:, ::2].ravel(), minlength=len(self.entities))
 
-    def adjacency(self) -> "csr_array":
+    def adjacency(self) -> csr_array:
         """[entities, entities] with a 1 wherever a training fact links two, in either direction."""
         from scipy.sparse import csr_array
 
@@ -244,7 +244,7 @@ class Graph:
         return hashlib.sha256(self.train.astype("<i8").tobytes()).hexdigest()
 
     @cached_property
-    def merged(self) -> "Graph":
+    def merged(self) -> Graph:
         """With every fact in train."""
         facts = np.concatenate([self.facts(split) for split in SPLITS])
         return replace(self, train=facts, valid=facts[:0], test=facts[:0], split_here=(), split_by_pairs=False)

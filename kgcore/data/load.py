@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from kgcore.progress import Progress, Step, silent
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None"
+type Source = "str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None"
 DEFAULTS = ImportOptions()
 MULTILINGUAL_NOTE = (
     "Much of the text is not English, so by default it is read with multilingual encoders. "

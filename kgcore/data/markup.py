@@ -47,23 +47,23 @@ def cell_text(column: object, value: Any) -> str:
     return f"{value:.10g}" if is_rank(column) else f"{value:.3f}"
 
 
-def numeric_columns(frame: "pd.DataFrame") -> list[bool]:
+def numeric_columns(frame: pd.DataFrame) -> list[bool]:
     return [dtype.kind in "fiu" for dtype in frame.dtypes]
 
 
-def cell_texts(frame: "pd.DataFrame") -> list[list[str]]:
+def cell_texts(frame: pd.DataFrame) -> list[list[str]]:
     """Row by row."""
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return [list(map(cell_text, frame.columns, row)) for row in values]
+    return [list(map(cell_text, frame.columns, row, strict=False)) for row in values]
 
 
-def _escaped(frame: "pd.DataFrame", escape: Callable[[str], str]) -> tuple[list[str], list[list[str]]]:
+def _escaped(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[str], list[list[str]]]:
     """The header and the rows."""
     header = [escape(cell_text(None, str(column))) for column in frame.columns]
     return header, [list(map(escape, row)) for row in cell_texts(frame)]
 
 
-def to_markdown(frame: "pd.DataFrame") -> str:
+def to_markdown(frame: pd.DataFrame) -> str:
     """A pipe table, as GitHub and Pandoc read it."""
     from tabulate import tabulate
 
@@ -77,7 +77,7 @@ def _latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", signed.translate(LATEX_ESCAPES))
 
 
-def to_latex(frame: "pd.DataFrame") -> str:
+def to_latex(frame: pd.DataFrame) -> str:
     """A `tabular` with the rules of the booktabs package."""
     import pandas as pd
 

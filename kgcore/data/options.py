@@ -79,7 +79,7 @@ class TableOptions(_Choices):
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
             "a".encode(value or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f'"{value}" is no known encoding; try utf-8, cp1252 or utf-16') from None
         return codecs.lookup(value).name if value else None
 

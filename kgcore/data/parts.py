@@ -26,7 +26,7 @@ class Facts:
     lines: Ints | None = None
 
     @classmethod
-    def of(cls, triples: Iterable[tuple[str, str, str]], origin: str = "") -> "Facts":
+    def of(cls, triples: Iterable[tuple[str, str, str]], origin: str = "") -> Facts:
         position: dict[str, int] = {}
         codes = array("i", (position.setdefault(id_, len(position)) for triple in triples for id_ in triple))
         return cls(list(position), np.asarray(codes).reshape(-1, 3), origin)

@@ -78,7 +78,7 @@ def dense_rows(graph: Graph, given: Any, count: int, columns: Ints, source: str)
         rows = np.broadcast_to(np.asarray(given, np.float64).reshape(-1, np.shape(given)[-1]), (count, len(columns)))
         if np.shape(given)[-1] != len(columns):
             raise ValueError
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         found = f"an array of shape {given.shape}" if hasattr(given, "shape") else f"a {type(given).__name__}"
         raise UserError(
             f"{source} gave {found} for {counted(count, 'query')}. Give numbers, in a row for each query and a column "
@@ -114,7 +114,7 @@ class DenseScores:
     """None for the graph's, in their order."""
 
     @classmethod
-    def read(cls, path: str | Path) -> "DenseScores":
+    def read(cls, path: str | Path) -> DenseScores:
         """An .npy of the scores, or an .npz that may also name the queries and the entities. Pickles are refused."""
         try:
             loaded = np.load(user_path(path), mmap_mode="r", allow_pickle=False)

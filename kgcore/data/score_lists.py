@@ -33,7 +33,7 @@ class ScoreLists:
     """[lists] false where a list bears a trace of the held-out answers, so that nothing may learn from it."""
 
     @classmethod
-    def of(cls, keys: Ints, entities: Ints, values: np.ndarray) -> "ScoreLists":
+    def of(cls, keys: Ints, entities: Ints, values: np.ndarray) -> ScoreLists:
         """From one (query key, candidate, finite score) a row, in any order. Unlisted candidates score −∞."""
         distinct, owners = np.unique(keys, return_inverse=True)
         rounded = values.astype(np.float32) + np.float32(0)  # −0 becomes 0
@@ -55,14 +55,14 @@ class ScoreLists:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["ScoreLists"]) -> "ScoreLists":
+    def joined(cls, parts: Sequence[ScoreLists]) -> ScoreLists:
         """Of parts whose keys follow one another."""
         names = [field.name for field in fields(cls) if field.name != "starts"]
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(starts=_starts(np.concatenate([part.lengths for part in parts])), **columns)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ScoreLists":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> ScoreLists:
         return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
     @classmethod
@@ -121,7 +121,7 @@ class ScoreLists:
         (index,) = self.index(graph, np.array([query]))
         return self.entities[slice(*self.starts[index : index + 2]) if index >= 0 else slice(0)].astype(np.int64)
 
-    def where(self, kept: Mask) -> "ScoreLists":
+    def where(self, kept: Mask) -> ScoreLists:
         """With those entries alone. A list that loses all of its own goes."""
         lengths = np.bincount(self.owners()[kept], minlength=len(self))
         left = lengths > 0

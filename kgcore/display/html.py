@@ -15,7 +15,7 @@ def _shown(value: Any) -> Any:
 
 
 @cache
-def _templates() -> "Environment":
+def _templates() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(

@@ -19,7 +19,7 @@ class PredictionTable(pd.DataFrame):
     _board: Callable[[], dict[str, Any]] | None = None
 
     @classmethod
-    def of(cls, table: pd.DataFrame, config: RankingConfig, query: tuple[int, int]) -> "PredictionTable":
+    def of(cls, table: pd.DataFrame, config: RankingConfig, query: tuple[int, int]) -> PredictionTable:
         """The board is worked out only when it is shown."""
         shown = cls(table)
         shown.attrs = table.attrs

@@ -17,7 +17,7 @@ class FilterIndex:
     stride: int
 
     @classmethod
-    def up_to(cls, graph: Graph, last: Split) -> "FilterIndex":
+    def up_to(cls, graph: Graph, last: Split) -> FilterIndex:
         """The facts of train and of each later split up to `last`."""
         made = _MADE.setdefault(graph, {})
         if last not in made:
@@ -26,7 +26,7 @@ class FilterIndex:
         return made[last]
 
     @classmethod
-    def _sorted(cls, graph: Graph, last: Split) -> "FilterIndex":
+    def _sorted(cls, graph: Graph, last: Split) -> FilterIndex:
         rows = graph.directed(np.concatenate([graph.facts(split) for split in SPLITS[: SPLITS.index(last) + 1]]))
         stride = len(graph.entities)
         keys, values = np.divmod(np.sort((rows[:, 1] * stride + rows[:, 0]) * stride + rows[:, 2]), stride)

@@ -49,7 +49,7 @@ class Reranker:
         fitted = {name: Weights.model_validate(signal.state.reference or {}) for name, signal in self.signals.items()}
         return fitted | dict(self.own_references)
 
-    def only(self, names: Collection[str], references: Mapping[str, Weights]) -> "Reranker":
+    def only(self, names: Collection[str], references: Mapping[str, Weights]) -> Reranker:
         """As if it had no other signals."""
         signals = {name: signal for name, signal in self.signals.items() if name in names}
         absent = [name for name in self.absent if name in names]
@@ -71,7 +71,7 @@ class Reranker:
         A query that the base does not cover gets none, or the signals would answer it under the base's name.
         """
         asked = np.array([(query.entity, query.relation) for query in queries])
-        batch = list(map(QueryScores, queries, self.base.scores(asked[:, 0], asked[:, 1])))
+        batch = list(map(QueryScores, queries, self.base.scores(asked[:, 0], asked[:, 1]), strict=False))
         covered = list(compress(batch, self.base.covers(asked)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
@@ -116,7 +116,7 @@ class Reranker:
 
         def one_batch(batch: QueryBatch) -> list[Result]:
             queries = Query.of_batch(batch, rows, known, allowed=allowed, keep=self.keep)
-            return list(map(work, self.score_queries(queries, only, partial), batch.rows))
+            return list(map(work, self.score_queries(queries, only, partial), batch.rows, strict=False))
 
         batches = list(query_batches(rows, known.stride))
         for done, results in enumerate(in_threads(one_batch, batches), 1):

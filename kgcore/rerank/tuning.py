@@ -106,7 +106,7 @@ class _GridSearch:
         block: Sequence[Weight],
         held: Weights,
         metric: str,
-    ) -> "_GridSearch":
+    ) -> _GridSearch:
         points = grid(block)
         default = int(np.all([points[weight.key] == weight.default for weight in block], axis=0).argmax())
         ids = [graph.relations.ids[graph.undirected(own.relation)] for own in margins]

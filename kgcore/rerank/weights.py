@@ -20,7 +20,7 @@ class Weights(BaseModel):
     relations: dict[str, Values] = {}
 
     @classmethod
-    def read(cls, source: str | bytes | dict[str, Any]) -> "Weights":
+    def read(cls, source: str | bytes | dict[str, Any]) -> Weights:
         """From JSON or a dictionary that a user gave. Each weight must exist, and lie on its slider."""
         try:
             weights = cls.model_validate(source) if isinstance(source, dict) else cls.model_validate_json(source)
@@ -39,7 +39,7 @@ class Weights(BaseModel):
         for values in (self.shared, *self.relations.values()):
             yield from values.items()
 
-    def only(self, signals: Collection[str]) -> "Weights":
+    def only(self, signals: Collection[str]) -> Weights:
         """Without the weights of any other signal."""
 
         def kept(values: Values) -> Values:
@@ -48,14 +48,14 @@ class Weights(BaseModel):
         relations = {id_: own for id_, values in self.relations.items() if (own := kept(values))}
         return Weights.model_construct(shared=kept(self.shared), relations=relations)
 
-    def installed(self) -> "Weights":
+    def installed(self) -> Weights:
         """Saved weights may belong to a signal that is not installed here."""
         return self.only(SIGNALS)
 
     def of(self, relation_id: str) -> dict[str, float]:
         return self.shared | self.relations.get(relation_id, {})
 
-    def edited(self, edits: "Weights") -> "Weights":
+    def edited(self, edits: Weights) -> Weights:
         """These, with `edits` on top. A shared value there replaces every relation's own."""
         relations = {
             id_: {key: value for key, value in self.relations.get(id_, {}).items() if key not in edits.shared}

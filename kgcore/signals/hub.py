@@ -51,7 +51,7 @@ def _has_weights(folder: Path, file: str) -> bool:
     """In that one file, or in all the shards that its index lists."""
     try:
         shards = set(json.loads((folder / f"{file}.index.json").read_bytes())["weight_map"].values())
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         shards = {file}
     return all((folder / shard).exists() for shard in shards)
 
@@ -66,7 +66,7 @@ def local_folder(name: str, revision: str | None) -> Path | None:
     return folder if any(_has_weights(folder, file) for file in WEIGHT_FILES) else None
 
 
-def retried(attempt: Callable[[], Result]) -> Result:
+def retried[Result](attempt: Callable[[], Result]) -> Result:
     """Again after each pause, for as long as it is quick to be `Unreachable`."""
     for pause in PAUSES:
         started = time.monotonic()
@@ -99,7 +99,7 @@ def check_on_hub(name: str, revision: str | None) -> None:
         except errors.RepositoryNotFoundError:
             fix = "Check its name, or if it is private, run: hf auth login"
             raise cannot_load(name, f"no folder here and no model on Hugging Face is called that. {fix}") from None
-        except (errors.RevisionNotFoundError, errors.EntryNotFoundError):
+        except errors.RevisionNotFoundError, errors.EntryNotFoundError:
             fix = "Name another, or give a folder that holds it."
             raise cannot_load(name, f"Hugging Face has no transformers model of that name and version. {fix}") from None
         except Exception as error:  # the Hub's client changes its HTTP library between releases

@@ -34,7 +34,7 @@ class Query:
     @classmethod
     def of_batch(
         cls, batch: QueryBatch, rows: Ints, known: FilterIndex, *, allowed: Mask | None = None, keep: bool = False
-    ) -> list["Query"]:
+    ) -> list[Query]:
         """Each query of a batch, with the answers of its rows as targets, if the rows have any."""
         asked = zip(batch.entities.tolist(), batch.relations.tolist(), batch.rows, strict=True)
         return [
@@ -59,7 +59,7 @@ class SignalScores:
     last: int | None = None
     """The position of the rival that gives up its place when the ranked answer is on the shortlist."""
 
-    def given(self, answer: int | None) -> "SignalScores":
+    def given(self, answer: int | None) -> SignalScores:
         """The column as it stands when `answer` competes too."""
         if self.last is None or self.entities is None or answer is None or not (self.entities == answer).any():
             return self

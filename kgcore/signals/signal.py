@@ -252,10 +252,10 @@ class Signal(ABC):
         """Fetch and try what it needs, before any training. `Unavailable` says what is wrong."""
 
     @classmethod
-    def fit(cls, context: FitContext, settings: Any) -> "Signal":
+    def fit(cls, context: FitContext, settings: Any) -> Signal:
         return cls(context.base, settings, SignalState(), context.artifacts)
 
-    def carried_over(self, base: Base, context: ChangeContext) -> "Signal":
+    def carried_over(self, base: Base, context: ChangeContext) -> Signal:
         """The same signal over other facts, and their base model. What it learned from held-out facts stays."""
         return type(self)(base, self.settings, self.saved(), context.artifacts)
 

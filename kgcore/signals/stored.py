@@ -64,7 +64,7 @@ class StoredSignal(Signal):
         self.lists = ScoreLists.from_arrays(state.arrays)
 
     @staticmethod
-    def called(name: str) -> type["StoredSignal"]:
+    def called(name: str) -> type[StoredSignal]:
         """Its one weight has the same name."""
         weights = (Weight(name, "ω", name, GRID),)
         return type("StoredSignal", (StoredSignal,), {"name": name, "title": name, "weights": weights})
@@ -91,7 +91,7 @@ class StoredSignal(Signal):
         assert self._computation is not None
         return self._computation.lists(self.base, queries, int(self.state.arrays["top"][0]))
 
-    def carried_over(self, base: Base, context: ChangeContext) -> "StoredSignal":
+    def carried_over(self, base: Base, context: ChangeContext) -> StoredSignal:
         """Only a function can follow the facts. For a what-if it is called when a query is asked."""
         settings = self.settings.model_copy(update={"outdated": True})
         carried = type(self)(base, settings, self.state, context.artifacts)

@@ -141,7 +141,7 @@ class ModelEntry(Entry):
         """Its further seeds, by the name of each one's model."""
         return further_seed_names(name, self.seed, self.seeds)
 
-    def is_twin(self, other: "ModelEntry") -> bool:
+    def is_twin(self, other: ModelEntry) -> bool:
         """Whether they differ in nothing but their seeds."""
 
         def setup(entry: ModelEntry) -> tuple[Any, ...]:
@@ -226,9 +226,7 @@ class Manifest(Entry):
     """All the facts, in train, where they have changed since `graph` was measured."""
     changes: list[ChangeEntry] = []
 
-    def with_models(
-        self, models: dict[str, ModelEntry], objects_of: Callable[[set[str]], dict[str, str]]
-    ) -> "Manifest":
+    def with_models(self, models: dict[str, ModelEntry], objects_of: Callable[[set[str]], dict[str, str]]) -> Manifest:
         """And with the shared artifacts that they use."""
         keys = {key for model in models.values() for key in model.shared_keys()}
         return self.model_copy(update={"models": models, "shared": objects_of(keys)})

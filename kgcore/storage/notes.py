@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypedDict, TypeVar
+from typing import Literal, TypedDict, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -39,7 +39,7 @@ class ReviewEdit(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class JsonFile(Generic[Content]):
+class JsonFile[Content]:
     """A JSON file that several processes may add to."""
 
     path: Path
@@ -49,7 +49,7 @@ class JsonFile(Generic[Content]):
     def read(self) -> Content:
         try:
             return self.shape.validate_json(self.path.read_bytes() if self.path.exists() else self.empty)
-        except (ValidationError, OSError):
+        except ValidationError, OSError:
             raise UserError(f"{self.path} is damaged. Mend it or move it away; it is left as it is.") from None
 
     def change(self, edit: Callable[[Content], Content]) -> None:

@@ -68,7 +68,7 @@ class Store:
     def manifest(self) -> Manifest:
         try:
             content = json.loads(self.manifest_path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise UserError(
                 f"{self.folder} is not a workspace. Make one with: kgcore build SOURCE --out FOLDER"
             ) from None
@@ -89,7 +89,7 @@ class Store:
             for version in range(content["format"], FORMAT):
                 content = MIGRATIONS[version](content)
             manifest = Manifest.model_validate(content)
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise self.damaged("manifest.json is not laid out as its format says") from None
         except ValidationError as error:
             raise self.damaged(f"in manifest.json, {first_problem(error)}") from None

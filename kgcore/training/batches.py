@@ -54,7 +54,7 @@ class _Sides:
     """The row that asks the same fact from its other end."""
 
     @classmethod
-    def of(cls, graph: Graph, known: FilterIndex) -> "_Sides":
+    def of(cls, graph: Graph, known: FilterIndex) -> _Sides:
         relations, entities = np.divmod(known.keys, known.stride)
         inverses = graph.inverse(relations)
         # Both directions hold the same facts, so the one with more distinct queries has fewer answers to each.

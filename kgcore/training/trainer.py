@@ -106,7 +106,7 @@ class EmbeddingTrainer:
         return None
 
     @cached_property
-    def _fused_softmax(self) -> "SoftmaxStep":
+    def _fused_softmax(self) -> SoftmaxStep:
         from kgcore.training.fused.softmax import SoftmaxStep
 
         return SoftmaxStep(self.function, self.settings, self.dtype)

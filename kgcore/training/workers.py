@@ -70,7 +70,7 @@ def _together() -> Iterator[None]:
         raise WorkerLost(f"A worker was lost ({cause}). Run the command again to resume.") from error
 
 
-def run_on_all(work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
+def run_on_all[Result](work: Callable[..., Result], *arguments: Any, **leaders_own: Any) -> Result:
     """Run `work` in every process. Keyword arguments, such as a progress bar, stay with the leader."""
     if dist.is_initialized():
         _broadcast(partial(work, *arguments))

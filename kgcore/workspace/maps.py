@@ -38,7 +38,7 @@ def fit_map(base: Base, method: str, seed: int) -> Arrays:
     return arrays
 
 
-def with_umap(drawn: "Map", seed: int) -> Arrays:
+def with_umap(drawn: Map, seed: int) -> Arrays:
     base = drawn.base
     arrays: Arrays = {"sample": drawn.arrays["sample"]}
     parts = {"entities": base.embeddings.entities[drawn.sample], "relations": prototypes(base, "all")}

@@ -49,7 +49,7 @@ class Holder(Protocol):
     @property
     def current(self) -> Graph: ...
 
-    def model(self, name: str | None = None) -> "Model": ...
+    def model(self, name: str | None = None) -> Model: ...
 
 
 class Model(View):
@@ -61,7 +61,7 @@ class Model(View):
         artifacts: StoredArtifacts,
         device: str,
         workspace: Holder,
-        whole: "Model | None" = None,
+        whole: Model | None = None,
     ) -> None:
         super().__init__(entry, graph, artifacts, device, whole)
         self.name = name
@@ -79,7 +79,7 @@ class Model(View):
         """Those of `METHODS` that it has. One that holds all of its signals goes by "everything"."""
         return [name for name in METHODS if name == EVERYTHING or has_method(self.whole.entry, name)]
 
-    def method(self, name: str | None) -> "Model":
+    def method(self, name: str | None) -> Model:
         """The same vectors with only some of the signals, and their own weights, shortlists and ranks.
 
         It goes by its name in `METHODS`, or by the label of a variant.
@@ -124,7 +124,7 @@ class Model(View):
         return (measured, split) if split in ("valid", "test") else None
 
     @cached_property
-    def seeds(self) -> "list[Model]":
+    def seeds(self) -> list[Model]:
         """It, and then the same method of each model that differs from it in its seed alone."""
         entry = self.whole.entry
         first = entry.seed_of or self.name

@@ -92,7 +92,7 @@ class Probabilities:
 
 class View:
     def __init__(
-        self, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str, whole: "View | None" = None
+        self, entry: ModelEntry, graph: Graph, artifacts: StoredArtifacts, device: str, whole: View | None = None
     ) -> None:
         self.entry = entry
         self._whole = whole

@@ -14,7 +14,7 @@ class QueryChoice:
     """The held-out answer to rank, if one was asked for."""
 
     @classmethod
-    def of_row(cls, graph: Graph, entity: int, relation: int, answer: int | None = None) -> "QueryChoice":
+    def of_row(cls, graph: Graph, entity: int, relation: int, answer: int | None = None) -> QueryChoice:
         ids = graph.entities.ids
         return cls(
             entity=ids[entity],

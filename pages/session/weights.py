@@ -16,7 +16,7 @@ class WeightChoice:
     """A saved preset or one of the model's variants. None is the tuned weights."""
     edits: Weights = ZERO
 
-    def edited(self, edits: Weights) -> "WeightChoice":
+    def edited(self, edits: Weights) -> WeightChoice:
         return replace(self, edits=self.edits.edited(edits))
 
     def is_available(self, model: Model, presets: Presets) -> bool:

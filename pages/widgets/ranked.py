@@ -36,7 +36,7 @@ class Question:
     """The one that holds its answer out. With none, no answer is ranked."""
 
     @classmethod
-    def of(cls, model: Model, query: QueryChoice, change: Change) -> "Question":
+    def of(cls, model: Model, query: QueryChoice, change: Change) -> Question:
         """An answer that the what-if assumes is no longer held out."""
         graph = model.graph
         if query.answer is not None and query.absent(graph) is None:

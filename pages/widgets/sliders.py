@@ -23,7 +23,7 @@ class Sliders(SliderPanel):
         relation: str | None,
         idle: Mapping[str, str] | None = None,
         notes: Mapping[str, str] | None = None,
-    ) -> "Sliders":
+    ) -> Sliders:
         return cls.of_model(
             session.model,
             session.weights,

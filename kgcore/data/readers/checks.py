@@ -71,7 +71,7 @@ class _Values:
     def all_match(self, pattern: re.Pattern[str]) -> bool:
         return all(map(pattern.fullmatch, self.sample()))
 
-    def shared(self, other: "_Values") -> int:
+    def shared(self, other: _Values) -> int:
         return int((self.used & other.used).sum())
 
 

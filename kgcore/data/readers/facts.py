@@ -219,7 +219,7 @@ def _identify(
     )
     codes = (group + len(words)).astype(np.int32)
     words += ids
-    return codes, list(zip(ids, map(Attributes, names, descriptions, types), strict=True))
+    return codes, list(zip(ids, map(Attributes, names, descriptions, types, strict=False), strict=True))
 
 
 def _distinct_rows(grid: Grid, columns: list[int]) -> tuple[Codes, np.ndarray]:

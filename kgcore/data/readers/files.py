@@ -43,7 +43,7 @@ class File:
     member: str | None = None
 
     @classmethod
-    def at(cls, path: str | Path, name: str | None = None) -> "File":
+    def at(cls, path: str | Path, name: str | None = None) -> File:
         found = user_path(path)
         if os.path.exists(found) and found.is_fifo():  # noqa: PTH110 (it never raises)
             piped = cache(found.read_bytes)  # a pipe, as of `<(zcat …)`, can be read only once

@@ -74,7 +74,7 @@ class Grid:
     def where(self, index: int) -> str:
         return f"{self.name}, {self.unit} {self.lines[index]}"
 
-    def take(self, rows: Mask | Ints | slice) -> "Grid":
+    def take(self, rows: Mask | Ints | slice) -> Grid:
         return replace(self, starts=self.starts[rows], widths=self.widths[rows], lines=self.lines[rows])
 
     @cached_property

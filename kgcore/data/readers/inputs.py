@@ -28,7 +28,7 @@ class Input:
     """Nobody gave it its role, so it is passed over if it does not fit."""
 
     @classmethod
-    def of(cls, mapping: TableMapping) -> "Input":
+    def of(cls, mapping: TableMapping) -> Input:
         file = File.at(mapping.file)
         return cls(member_of(file, mapping.member) if mapping.member else file, mapping)
 

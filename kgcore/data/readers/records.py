@@ -47,7 +47,7 @@ def _parsed(file: File, encoding: str | None) -> Any:
             values.append(value)
     except json.JSONDecodeError as error:
         raise UserError(f"{file.name}, line {error.lineno}: not JSON ({error.msg}). Mend it.") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise UserError(f"{file.name} is nested too deeply, or holds too long a number, to be a table.") from None
     return values[0] if len(values) == 1 and file.suffix == ".json" else values
 

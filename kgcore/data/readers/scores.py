@@ -50,7 +50,7 @@ class _Table:
         """Of the first of these."""
         return f"{self.name}, {self.unit} {self.lines[rows.argmax()]}"
 
-    def take(self, rows: Mask) -> "_Table":
+    def take(self, rows: Mask) -> _Table:
         columns = {field: (codes[rows], words) for field, (codes, words) in self.columns.items()}
         return replace(self, columns=columns, scores=self.scores[rows], lines=self.lines[rows])
 

@@ -1,7 +1,7 @@
 """Any table as a `Grid`, and its columns by name or number."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from kgcore.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
-FileOrFrame: TypeAlias = "File | pd.DataFrame"
+type FileOrFrame = "File | pd.DataFrame"
 FRAME = "The DataFrame"
 # How far down a header may stand: the licence preambles of public databases run to dozens of lines.
 TOP = 200

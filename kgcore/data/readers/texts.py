@@ -55,7 +55,9 @@ def rows_as_attributes(
     types = [type_ or space for type_ in types_in(grid, columns.get("type"))]
     ids = qualified(ids, types, prefix or (space and f"{space}:"), ids_per_type)
     synonyms = [tuple(filter(None, map(tidy, re.split("[|;]", cell)))) if cell else () for cell in cells("synonyms")]
-    rows = list(zip(ids, map(Attributes, cells("name"), cells("description"), types, synonyms), strict=True))
+    rows = list(
+        zip(ids, map(Attributes, cells("name"), cells("description"), types, synonyms, strict=False), strict=True)
+    )
     if ids_per_type is None:
         # Under one name, several types describe one thing.
         first = dict(reversed(rows))

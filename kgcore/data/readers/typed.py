@@ -54,12 +54,12 @@ def _as_parquet(file: File) -> Iterator[None]:
         raise UserError(f"Cannot read {file.name} as Parquet: {cause}. Fetch or save it again.") from None
 
 
-def read_frame(name: str, frame: "pd.DataFrame", notes: list[str]) -> Grid:
+def read_frame(name: str, frame: pd.DataFrame, notes: list[str]) -> Grid:
     columns = [coded_column(column) for _, column in frame.items()]
     return _from_columns(name, [str(label) for label in frame.columns], columns, notes)
 
 
-def coded_column(column: "pd.Series") -> CodedColumn:
+def coded_column(column: pd.Series) -> CodedColumn:
     # Among mixed objects, 1 and True would count as one value, and lists cannot be counted at all.
     codes, values = (column.map(text_of, na_action="ignore") if column.dtype == object else column).factorize()
     return codes.astype(np.int32), [text_of(value) for value in values.tolist()]

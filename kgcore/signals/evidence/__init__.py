@@ -140,12 +140,12 @@ class Evidence(Signal):
             sentences.check(settings.encoder)
 
     @classmethod
-    def fit(cls, context: FitContext, settings: EvidenceSettings) -> "Evidence":
+    def fit(cls, context: FitContext, settings: EvidenceSettings) -> Evidence:
         from kgcore.signals.evidence.fitting import fit_evidence
 
         return fit_evidence(context, settings)
 
-    def carried_over(self, base: Base, context: ChangeContext) -> "Evidence":
+    def carried_over(self, base: Base, context: ChangeContext) -> Evidence:
         from kgcore.signals.evidence.following import carried_over
 
         return carried_over(self, base, context)
@@ -166,7 +166,7 @@ class Evidence(Signal):
         load_pretrained("AutoModel", self.settings.encoder)
 
     @property
-    def extractor(self) -> "FeatureExtractor":
+    def extractor(self) -> FeatureExtractor:
         """Made on first use, since held-out queries are answered from the kept lists without it."""
         with self._lock:
             if self._extractor is None:
@@ -191,7 +191,7 @@ class Evidence(Signal):
         found = reasons(self, scored, candidate)
         return Explanation("" if found else "No single path or similar fact stands out.", reasons=tuple(found))
 
-    def features_of(self, scored: QueryScores, candidate: int) -> "Features":
+    def features_of(self, scored: QueryScores, candidate: int) -> Features:
         """Of a candidate on the shortlist. A query that was answered from a kept list has none at hand."""
         if found := self._extracted.get(scored):
             return found.of(candidate)
@@ -207,11 +207,11 @@ class Evidence(Signal):
         fold = int(fold_of(np.array([query]), self.settings.folds)[0]) if query in self._validation_queries else None
         return network.log_probability(self.state.arrays, features, relation, fold)
 
-    def residuals(self, query: Query, found: "Features") -> Floats:
+    def residuals(self, query: Query, found: Features) -> Floats:
         """What must be added to the base model's log-probability to get the ranker's."""
         return self.log_probability(query.entity, query.relation, found.values) - found.base_log_probability
 
-    def values(self, query: Query, found: "Features") -> np.ndarray:
+    def values(self, query: Query, found: Features) -> np.ndarray:
         """The `residuals`, raised to be non-negative."""
         return (self.residuals(query, found) + self.state.arrays["lift"]).clip(0, 6e4).astype(np.float16)
 

@@ -15,10 +15,10 @@ class Encoded:
     encode: Callable[[Floats], Floats]
 
     @classmethod
-    def of(cls, inputs: Floats, encode: Callable[[Floats], Floats]) -> "Encoded":
+    def of(cls, inputs: Floats, encode: Callable[[Floats], Floats]) -> Encoded:
         return cls(inputs, encode(inputs), encode)
 
-    def following(self, inputs: Floats) -> "Encoded":
+    def following(self, inputs: Floats) -> Encoded:
         """For inputs whose first rows are those of the same entities."""
         old = len(self.inputs)
         changed = np.append((inputs[:old] != self.inputs).any(1), np.ones(len(inputs) - old, bool))

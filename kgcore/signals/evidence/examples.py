@@ -27,7 +27,7 @@ class Examples:
     """[queries, 2] the entity and the directed relation."""
 
     @classmethod
-    def of(cls, shortlists: Sequence[tuple[Query, Features]], k: int) -> "Examples":
+    def of(cls, shortlists: Sequence[tuple[Query, Features]], k: int) -> Examples:
         random = np.random.default_rng(0)
         names = shortlists[0][1].names
         slots = ANSWERS + min(k, max(len(found.order) for _, found in shortlists))

@@ -50,7 +50,7 @@ class Features:
     def column(self, name: str) -> Floats:
         return self.values[:, self.names.index(name)]
 
-    def of(self, candidate: int) -> "Features":
+    def of(self, candidate: int) -> Features:
         """Of one of its candidates alone."""
         own = self.order == candidate
         columns = self.values, self.base_log_probability, self.path_rules, self.constant_rules
@@ -66,7 +66,7 @@ class _DenseRows:
     similarity: dict[str, Floats]
     """To the query entity, in each vector space."""
 
-    def __getitem__(self, rows: slice) -> "_DenseRows":
+    def __getitem__(self, rows: slice) -> _DenseRows:
         retrieval = None if self.retrieval is None else self.retrieval[rows]
         return _DenseRows(self.base[rows], retrieval, {space: own[rows] for space, own in self.similarity.items()})
 
@@ -77,7 +77,7 @@ class FeatureExtractor:
         base: Base,
         settings: EvidenceSettings,
         parts: dict[str, Arrays],
-        beneath: "FeatureExtractor | None" = None,
+        beneath: FeatureExtractor | None = None,
     ) -> None:
         """`parts` are the "rules" and, with text, the sentence vectors and their retrieval head.
 

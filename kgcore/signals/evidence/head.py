@@ -58,7 +58,7 @@ def encode_candidate(head: Head, inputs: Array) -> Array:
     return unit_length(direct + rectified(inputs @ head["into"]) @ head["out"])
 
 
-def _initial(width: int, relations: int, with_messages: bool, seed: int) -> dict[str, "Tensor"]:
+def _initial(width: int, relations: int, with_messages: bool, seed: int) -> dict[str, Tensor]:
     import torch
 
     generator = torch.Generator().manual_seed(seed)
@@ -80,13 +80,13 @@ def _initial(width: int, relations: int, with_messages: bool, seed: int) -> dict
 class _MeanInputs:
     """Of a batch of training facts. Their two ends are no neighbours here, as they will not be when one is unknown."""
 
-    def __init__(self, graph: Graph, text: "Tensor") -> None:
+    def __init__(self, graph: Graph, text: Tensor) -> None:
         linked = graph.adjacency()
         self.text = text
         self.sums = text.new_tensor(linked @ text.cpu().numpy())
         self.others = text.new_tensor(np.diff(linked.indptr)[:, None] - 1).clip(min=1)
 
-    def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple["Tensor", "Tensor"]:
+    def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple[Tensor, Tensor]:
         """The queries' surroundings and the candidates' inputs. The first candidates are the queries' answers."""
         answers = candidates[: len(entities)]
         return (self.sums[entities] - self.text[answers]) / self.others[entities], self.text[candidates]
@@ -95,11 +95,11 @@ class _MeanInputs:
 class _MessageInputs:
     """The same, for a head that passes messages."""
 
-    def __init__(self, graph: Graph, text: "Tensor") -> None:
+    def __init__(self, graph: Graph, text: Tensor) -> None:
         self.text = text
         self.adjacency = build_adjacency(graph, np.empty((0, 3), np.int32))
 
-    def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple["Tensor", "Tensor"]:
+    def of(self, head: Head, entities: Ints, candidates: Ints) -> tuple[Tensor, Tensor]:
         answers = candidates[: len(entities)]
         left_out = np.pad(entities, (0, len(candidates) - len(entities)), constant_values=-1)
         to_queries = messages(head, "query", self.text, Edges.of(self.adjacency, entities, answers))
@@ -127,7 +127,7 @@ def fit_head(
     optimizer = OneCycleAdamW(list(head.values()), 6e-3, weight_decay=0.02, steps=steps, rising=0.1)
     diagonal = torch.arange(BATCH, device=device)
 
-    def loss(facts: Ints) -> "Tensor":
+    def loss(facts: Ints) -> Tensor:
         entities, relations, answers = facts.T
         candidates = np.concatenate([answers, random.integers(len(vectors), size=DRAWN)])
         surroundings, of_candidates = inputs.of(head, entities, candidates)

@@ -17,7 +17,7 @@ class Lists(NamedTuple):
     """Each entry's query."""
 
     @classmethod
-    def of(cls, lists: Sequence[Ints]) -> "Lists":
+    def of(cls, lists: Sequence[Ints]) -> Lists:
         lengths = [len(own) for own in lists]
         owners = np.repeat(np.arange(len(lists)), lengths)
         return cls(np.cumsum([0, *lengths]), np.concatenate(lists, dtype=np.int64), owners)

@@ -81,7 +81,7 @@ class _Names:
                 rows += [(entity, SAME_START, other) for other in family if other != entity]
         return np.array(rows, np.int32).reshape(-1, 3)
 
-    def with_text(self, difference: Difference) -> tuple["_Names", list[int]]:
+    def with_text(self, difference: Difference) -> tuple[_Names, list[int]]:
         """A copy that knows new entities and descriptions, and the entities whose links may differ in it."""
         labels = difference.after.entities
         new = difference.new_entities.tolist()

@@ -26,7 +26,7 @@ class Edges(NamedTuple):
     """[entities] what each one's sum of messages is multiplied by."""
 
     @classmethod
-    def of(cls, adjacency: Adjacency, entities: Ints, left_out: Ints | None = None) -> "Edges":
+    def of(cls, adjacency: Adjacency, entities: Ints, left_out: Ints | None = None) -> Edges:
         """Without those that lead from an entity to its `left_out` one."""
         owners, groups = spread(adjacency.groups[entities], adjacency.groups[entities + 1] - adjacency.groups[entities])
         sizes = (adjacency.first[groups + 1] - adjacency.first[groups]) * (adjacency.step[groups] < adjacency.real)

@@ -34,5 +34,5 @@ def read_prior(path: str = "") -> Prior:
         with safe_open(Path(path or SHIPPED).expanduser(), "numpy") as file:
             keys = file.keys()
             return Prior(tuple(json.loads(file.metadata()["features"])), {key: file.get_tensor(key) for key in keys})
-    except (OSError, SafetensorError, KeyError, TypeError):
+    except OSError, SafetensorError, KeyError, TypeError:
         raise UserError(f"{path or SHIPPED} is not a pre-trained ranker. Make one with: make ranker") from None

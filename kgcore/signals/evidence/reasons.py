@@ -208,7 +208,7 @@ class _ReasonFinder:
         return found
 
     def _path(self, rule: PathRule, route: list[int], effect: float) -> Reason:
-        edges = tuple(map(self.edge, route, rule.steps, route[1:]))
+        edges = tuple(map(self.edge, route, rule.steps, route[1:], strict=False))
         rate = f"{wording.percent(rule.hits, rule.total)} of such cases ({rule.hits:,} of {rule.total:,})"
         said = wording.chain(self.labels, edges) + f". The relation holds in {rate}."
         return Reason("path", said.text, edges, effect, hits=rule.hits, total=rule.total, marks=said.marks)

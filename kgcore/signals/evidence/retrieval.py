@@ -15,7 +15,7 @@ from kgcore.signals.signal import Arrays
 
 
 class Retrieval:
-    def __init__(self, head: Arrays, text: Floats, adjacency: Adjacency, earlier: "Retrieval | None") -> None:
+    def __init__(self, head: Arrays, text: Floats, adjacency: Adjacency, earlier: Retrieval | None) -> None:
         """Given an `earlier` one with the same head, only candidates that are new or changed are encoded."""
         self.head = {name: array.astype(np.float32) for name, array in head.items()}
         self.text = text

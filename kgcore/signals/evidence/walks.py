@@ -47,7 +47,7 @@ class Walk(NamedTuple):
     ends: NDArray[np.int32]
 
     @classmethod
-    def empty(cls) -> "Walk":
+    def empty(cls) -> Walk:
         return cls(np.empty(ROOM, BUNDLE), np.empty(ROOM, np.int32))
 
 
@@ -58,7 +58,7 @@ class CodeIndex(NamedTuple):
     slots: NDArray[np.int32]
 
     @classmethod
-    def of(cls, codes: Ints, room: int = 0) -> "CodeIndex":
+    def of(cls, codes: Ints, room: int = 0) -> CodeIndex:
         """With `room` for that many more."""
         slots = np.zeros(1 << (SLOTS_A_CODE * (len(codes) + room)).bit_length(), np.int32)
         index = cls(np.concatenate([codes, np.empty(room, np.int64)]), slots)

@@ -20,7 +20,7 @@ class Phrase:
     text: str = ""
     marks: tuple[tuple[int, int], ...] = ()
 
-    def __add__(self, other: "Phrase | str") -> "Phrase":
+    def __add__(self, other: Phrase | str) -> Phrase:
         other = Phrase(other) if isinstance(other, str) else other
         shift = len(self.text)
         shifted = tuple((start + shift, stop + shift) for start, stop in other.marks)

@@ -71,12 +71,12 @@ class Prototypes(Signal):
         return recipe != "paper" or function.family == "product"
 
     @classmethod
-    def fit(cls, context: FitContext, settings: PrototypeSettings) -> "Prototypes":
+    def fit(cls, context: FitContext, settings: PrototypeSettings) -> Prototypes:
         context.progress(Step("Finding prototypes"))
         state = SignalState({"prototypes": prototypes(context.base, settings.variant)})
         return cls(context.base, settings, state, context.artifacts)
 
-    def carried_over(self, base: Base, context: ChangeContext) -> "Prototypes":
+    def carried_over(self, base: Base, context: ChangeContext) -> Prototypes:
         """In a what-if nearly all vectors stay, so only the relations whose facts changed get new prototypes."""
         difference = context.difference
         vectors = difference.widened(self.vectors)

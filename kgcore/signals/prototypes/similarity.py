@@ -20,7 +20,7 @@ class PrototypeSimilarity:
     counts: Ints
 
     @classmethod
-    def to(cls, prototype: Floats, base: Base, relation: int) -> "PrototypeSimilarity":
+    def to(cls, prototype: Floats, base: Base, relation: int) -> PrototypeSimilarity:
         values = base.embeddings.function.similarity(prototype[None], base.embeddings.entities)[0]
         return cls(prototype, values, *np.unique(base.train.of_relation(relation), return_counts=True))
 

@@ -120,7 +120,7 @@ class TextSignal(Signal):
         encoder.check(settings.encoder)
 
     @classmethod
-    def fit(cls, context: FitContext, settings: TextSettings) -> "TextSignal":
+    def fit(cls, context: FitContext, settings: TextSettings) -> TextSignal:
         from kgcore.signals.text.fitting import fit_adapter
 
         key, revision = fit_adapter(context, settings)

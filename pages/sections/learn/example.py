@@ -34,7 +34,7 @@ class Example:
     answer: int
 
     @classmethod
-    def opening(cls, model: Model) -> "Example":
+    def opening(cls, model: Model) -> Example:
         """The query that Predict opens with, under any of the demo's models."""
         return cls(model, *examples(demo_model(), "fixed")[0].tolist())
 
