@@ -4,6 +4,14 @@ from typing import Any
 
 import numpy as np
 import torch
+lazy from pykeen.evaluation import RankBasedEvaluator
+lazy from pykeen.models import ComplEx, TransE
+lazy from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
+lazy from pykeen.triples import CoreTriplesFactory
+lazy from torchkge import KnowledgeGraph
+lazy from torchkge.evaluation import LinkPredictionEvaluator
+lazy from torchkge.models import ComplExModel, TransEModel
+lazy from torchkge.utils import LogisticLoss
 
 from benchmarks.timing import seconds
 from kgcore.data.graph import Graph, Ints
@@ -12,14 +20,10 @@ EVALUATED = 96
 
 
 def _factory(graph: Graph, facts: Ints) -> Any:
-    from pykeen.triples import CoreTriplesFactory
-
     return CoreTriplesFactory(torch.tensor(facts), len(graph.entities), len(graph.relations))
 
 
 def _pykeen_model(graph: Graph, name: str, dimensions: int, **options: Any) -> Any:
-    from pykeen.models import ComplEx, TransE
-
     shared = {"triples_factory": _factory(graph, graph.train), "random_seed": 0, **options}
     if name == "complex":
         return ComplEx(embedding_dim=dimensions // 2, regularizer=None, **shared)
@@ -27,8 +31,6 @@ def _pykeen_model(graph: Graph, name: str, dimensions: int, **options: Any) -> A
 
 
 def pykeen_epoch(graph: Graph, dimensions: int, mode: str, batch: int) -> float:
-    from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
-
     softmax = mode == "lcwa"
     model = _pykeen_model(graph, "complex", dimensions, **({"loss": "crossentropy"} if softmax else {}))
     part = np.random.default_rng(0).permutation(graph.train)[: 192 if softmax else 49_152]
@@ -44,8 +46,6 @@ def pykeen_epoch(graph: Graph, dimensions: int, mode: str, batch: int) -> float:
 
 
 def pykeen_evaluation(graph: Graph, name: str, dimensions: int, batch: int) -> float:
-    from pykeen.evaluation import RankBasedEvaluator
-
     model, known = (
         _pykeen_model(graph, name, dimensions),
         [torch.tensor(graph.facts(s)) for s in ("train", "valid", "test")],
@@ -65,15 +65,11 @@ def pykeen_evaluation(graph: Graph, name: str, dimensions: int, batch: int) -> f
 
 
 def _torchkge(graph: Graph, name: str, dimensions: int) -> Any:
-    from torchkge.models import ComplExModel, TransEModel
-
     sizes = len(graph.entities), len(graph.relations)
     return ComplExModel(dimensions // 2, *sizes) if name == "complex" else TransEModel(dimensions, *sizes, "L2")
 
 
 def torchkge_epoch(graph: Graph, dimensions: int, batch: int) -> float:
-    from torchkge.utils import LogisticLoss
-
     model, loss = _torchkge(graph, "complex", dimensions), LogisticLoss()
     optimizer, part = (
         torch.optim.Adagrad(model.parameters()),
@@ -90,9 +86,6 @@ def torchkge_epoch(graph: Graph, dimensions: int, batch: int) -> float:
 
 
 def torchkge_evaluation(graph: Graph, name: str, dimensions: int, batch: int) -> float:
-    from torchkge import KnowledgeGraph
-    from torchkge.evaluation import LinkPredictionEvaluator
-
     facts = dict(zip(("heads", "relations", "tails"), torch.tensor(graph.test[:EVALUATED]).T, strict=True))
     part = KnowledgeGraph(kg=facts, ent2ix=graph.entities.position, rel2ix=graph.relations.position)
     evaluator = LinkPredictionEvaluator(_torchkge(graph, name, dimensions), part)

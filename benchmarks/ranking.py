@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+lazy import tempfile
 
 import numpy as np
+lazy from sentence_transformers import CrossEncoder
 
 from benchmarks import peers
 from benchmarks.timing import Row, seconds
@@ -48,10 +50,6 @@ def tuning(workspace: Workspace) -> Iterator[Row]:
 
 def text(workspace: Workspace) -> Iterator[Row]:
     """On the demo, whose adapter ships with the project. Both read the top 10 of the same rows, with no cache."""
-    import tempfile
-
-    from sentence_transformers import CrossEncoder
-
     model = Workspace("demo").model().method("text")
     signal, rows = (
         model.reranker.signals["text"],
@@ -88,7 +86,7 @@ def text(workspace: Workspace) -> Iterator[Row]:
             read = QueryScores(
                 scored.query,
                 scored.base,
-                scored.signal_scores | {"lambda": replace(own, values=values * model.entry.unit)},
+                scored.signal_scores | {"lambda": replace(own, values=values * np.float32(model.entry.unit))},
             )
             right += model.predict(read, model.tuned).order(1)[0] == answer
         return right / len(rows)

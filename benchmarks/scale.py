@@ -7,8 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+lazy import multiprocessing
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from pyarrow import csv
 
 from benchmarks.synthetic import synthetic_graph
 from kgcore.data.graph import SPLITS
@@ -36,9 +39,6 @@ def _stage(name: str) -> Iterator[None]:
 
 
 def write(times: int, folder: Path) -> None:
-    import pyarrow as pa
-    from pyarrow import csv
-
     graph = synthetic_graph(ENTITIES * times, RELATIONS, FACTS * times)
     folder.mkdir(parents=True, exist_ok=True)
     for split in SPLITS:
@@ -66,8 +66,6 @@ def measure(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    import multiprocessing
-
     with tempfile.TemporaryDirectory() as scratch:
         target = Path(sys.argv[2] if len(sys.argv) > 2 else scratch)
         # In a process of its own, so that generating counts for nothing in the peaks.

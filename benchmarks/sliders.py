@@ -12,6 +12,7 @@ import psutil
 from playwright.sync_api import Locator, Page
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+lazy import websockets
 
 from benchmarks.driving import STREAMLIT, chromium, serve
 from benchmarks.starting import BARE_PAGE
@@ -64,8 +65,6 @@ def _releases(page: Page, slider: Locator, watched: Locator) -> list[float]:
 
 async def _visitor(address: str, opening: bytes, move: bytes, duration: float, times: list[float]) -> None:
     """Replays what Chromium sent, with fresh weights: thirty real browsers would take the cores from the server."""
-    import websockets
-
     async with websockets.connect(address.replace("http", "ws") + "/_stcore/stream", max_size=None) as socket:
 
         async def run(message: bytes) -> None:

@@ -1,10 +1,8 @@
 """The one exception and the one warning that users are meant to see."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 
 class UserError(Exception):

@@ -5,6 +5,8 @@ import time
 import uuid
 from pathlib import Path
 
+lazy from platformdirs import user_cache_path
+
 from kgcore.errors import UserError
 
 # Seconds between attempts to replace a file, about five in all.
@@ -13,8 +15,6 @@ PAUSES = tuple(0.01 * 2**attempt for attempt in range(9))
 
 def cache_folder() -> Path:
     """The user's cache folder for Rerank Lab, or `KGCORE_CACHE`. It may not exist yet."""
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("KGCORE_CACHE") or user_cache_path("rerank-lab", appauthor=False)).expanduser()
 
 

@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from joblib import cpu_count
+lazy from threadpoolctl import threadpool_limits
 
 # Each worker holds a batch of scores, so their number bounds the memory.
 MOST_WORKERS = 8
@@ -14,8 +13,6 @@ SERIAL_SHARE = 0.4
 
 
 def worker_count() -> int:
-    from joblib import cpu_count
-
     return min(MOST_WORKERS, cpu_count())  # It heeds a container's limit, as os.cpu_count does not.
 
 
@@ -33,8 +30,6 @@ def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     if len(items) < 2:
         yield from map(work, items)
         return
-    from threadpoolctl import threadpool_limits
-
     workers = worker_count()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
         running: deque[Future[Result]] = deque()

@@ -4,7 +4,7 @@ import inspect as inspection
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import pandas as pd
 from pydantic import ConfigDict, ValidationError, validate_call
@@ -14,8 +14,6 @@ from kgcore.data.options import Role
 from kgcore.errors import UserError, first_problem
 from kgcore.signals.functions import SignalFunction
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 Name = str | int
 Place = str | Path
 type Source = Place | pd.DataFrame | Mapping[Role, Place | pd.DataFrame] | None

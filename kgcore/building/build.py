@@ -32,6 +32,7 @@ from kgcore.storage.migrations import split_anew
 from kgcore.storage.places import DEMO_FOLDER, locate, spelled
 from kgcore.storage.store import Damaged, Store
 from kgcore.workspace.workspace import Workspace
+lazy from kgcore.training.hardware import pick_device
 
 WORKSPACE_PARTS = ("manifest.json", "objects")
 
@@ -161,8 +162,6 @@ def build(
 
 
 def _device(name: str) -> str:
-    from kgcore.training.hardware import pick_device
-
     return pick_device(name)
 
 

@@ -22,6 +22,7 @@ from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.workspace.caveats import unchanging
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
+lazy from kgcore.training.hardware import pick_device
 
 # Rules are counted anew once this share of the facts has changed since they last were.
 RECOUNT = 0.05
@@ -125,8 +126,6 @@ def _foresight(model: Model, difference: Difference, progress: Progress) -> Fore
 @contextmanager
 def _changing(where: str | Path, device: str) -> Iterator[Workspace]:
     """The workspace as it stands once no build or other change can touch it."""
-    from kgcore.training.hardware import pick_device
-
     store = Store(locate(where))
     store.manifest()
     if store.folder.resolve() == DEMO_FOLDER:

@@ -7,6 +7,7 @@ where it was missing, or with the held-out facts taken out. A reranker learns ei
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.special import bdtrc
 
 from kgcore.data.graph import Graph, Ints, Mask, Split
 from kgcore.data.score_lists import ScoreLists, descending_keys
@@ -117,7 +118,7 @@ class _Study:
         answers = self.answers
         as_others = own.sum() * answers.stands_out[others].mean() if others.sum() >= FEWEST else 0
         expected = max(answers.chance[own].sum(), as_others)
-        return expected >= FEWEST_EXPECTED and answers.stands_out[own].sum() <= FILTERED_SHARE * expected
+        return bool(expected >= FEWEST_EXPECTED and answers.stands_out[own].sum() <= FILTERED_SHARE * expected)
 
     def lengths_before_trailing(self) -> Ints:
         return self.lists.lengths - self._count(self.trailing)
@@ -127,8 +128,6 @@ class _Study:
 
     def chance_of_crowded_end(self, own: Mask) -> float:
         """That honest lists would end in these answers so often: a model has no more of them last than just before."""
-        from scipy.special import bdtrc
-
         answers = self.answers
         own = own & answers.listed & (answers.rivals > 0) & (answers.unlisted > 0)
         last = self.lists_with(own & (answers.behind < 1)).sum()

@@ -1,14 +1,13 @@
 """Settings that depart from a recipe's, as `--set` gives them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from kgcore.errors import UserError, first_problem
 from kgcore.signals.registry import INSTALLED, SIGNALS
 
-Config = TypeVar("Config", bound=BaseModel)
 TRAINING = ""
 TUNER = "tuner"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import torch
 
 from kgcore.building.imported import Vectors, with_entities, with_our_split_undone
 from kgcore.data.change import facts_by_id
@@ -102,8 +103,6 @@ class PyKeenModel:
 
     def scores(self, queries: pd.DataFrame) -> np.ndarray:
         """As its own evaluation scores them, in the order of `entity_ids`. −∞ for a query that it has no vector for."""
-        import torch
-
         entities = pd.Index(self.entity_ids).get_indexer(pd.Index(queries["entity"]))
         relations = pd.Index(self.relation_ids).get_indexer(pd.Index(queries["relation"]))
         scores = np.full((len(queries), len(self.entity_ids)), -np.inf, np.float32)

@@ -18,6 +18,9 @@ from kgcore.signals.signal import Signal, digest
 from kgcore.storage.manifest import SignalEntry
 from kgcore.storage.store import Store, StoredArtifacts
 from kgcore.training.settings import TrainingConfig, ValidationPoint
+lazy from kgcore.training.checkpoints import Checkpoint
+lazy from kgcore.training.loop import train
+lazy from kgcore.training.workers import run_on_all
 
 
 def trained(
@@ -32,10 +35,6 @@ def trained(
     start: Embeddings | None = None,
 ) -> tuple[Embeddings, tuple[ValidationPoint, ...]]:
     """Train, unless a stopped build got as far."""
-    from kgcore.training.checkpoints import Checkpoint
-    from kgcore.training.loop import train
-    from kgcore.training.workers import run_on_all
-
     kind = score_function(function)
     origin = start and hashlib.sha256(start.relations.tobytes()).hexdigest()
     key = f"base-{digest([graph.train_fingerprint, function, settings.model_dump(), seed, origin])}"

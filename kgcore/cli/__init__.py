@@ -9,6 +9,7 @@ import typer
 from kgcore.cli import app, build, change, explain, notes, query, report
 from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
+lazy from kgcore.cli.terminal import tell, tell_error
 
 program = typer.Typer(
     help="See, tune and trust knowledge-graph link predictions.",
@@ -28,8 +29,6 @@ for command in COMMANDS:
 
 
 def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
-    from kgcore.cli.terminal import tell
-
     tell(f"Note: {message}")
 
 
@@ -39,7 +38,5 @@ def main() -> None:
             warnings.showwarning = _show_warning
             program(prog_name="kgcore")
     except UserError as error:
-        from kgcore.cli.terminal import tell_error
-
         tell_error(error)
         sys.exit(1)

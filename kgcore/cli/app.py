@@ -9,8 +9,12 @@ from itertools import chain
 from typing import Annotated
 
 from typer import Argument, Exit, Option
+lazy import psutil
 
 from kgcore.errors import UserError
+lazy from kgcore.cli.terminal import tell
+lazy from kgcore.storage.places import APP_FOLDER, DEMO, locate
+lazy from kgcore.storage.store import Store
 
 
 def app(
@@ -23,10 +27,6 @@ def app(
     browser: Annotated[bool, Option(help="Open a browser window.")] = True,
 ) -> None:
     """Open the app. By default it listens on this machine only."""
-    from kgcore.cli.terminal import tell
-    from kgcore.storage.places import APP_FOLDER, DEMO, locate
-    from kgcore.storage.store import Store
-
     Store(locate(workspace)).manifest()
     names = [_host_name(given) for given in host or ()]
     try:
@@ -69,8 +69,6 @@ def _host_name(given: str) -> str:
 
 
 def _network_addresses() -> list[str]:
-    import psutil
-
     interfaces = chain.from_iterable(psutil.net_if_addrs().values())
     addresses = [interface.address for interface in interfaces if interface.family == socket.AF_INET]
     return [address for address in addresses if not address.startswith("127.")]

@@ -5,16 +5,31 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from kgcore.cli import options as o
 from kgcore.errors import UserError
-
-if TYPE_CHECKING:
-    from kgcore.building.plan import Plan
-    from kgcore.data.graph import Graph
+lazy from kgcore.analysis.asking import RankingConfig
+lazy from kgcore.building import build as building
+lazy from kgcore.building import estimate, imported
+lazy from kgcore.building.plan import Plan
+lazy from kgcore.building.request import Request
+lazy from kgcore.cli import terminal
+lazy from kgcore.cli.metrics import show_metrics
+lazy from kgcore.cli.seeds import show_seeds
+lazy from kgcore.cli.terminal import progress_bar, show, show_json, tell
+lazy from kgcore.data import audit
+lazy from kgcore.data.graph import Graph
+lazy from kgcore.papers import records
+lazy from kgcore.papers.printed import TABLES
+lazy from kgcore.papers.running import Run, run_table
+lazy from kgcore.storage.places import locate, spelled
+lazy from kgcore.training.hardware import pick_device
+lazy from kgcore.training.pace import flops
+lazy from kgcore.training.workers import process_group
+lazy from kgcore.workspace.workspace import Workspace
 
 
 def inspect(
@@ -36,9 +51,6 @@ def inspect(
 ) -> None:
     """Count and audit a graph before training on it."""
     reading = o.import_options(context, split_seed)
-    from kgcore.cli.terminal import progress_bar, show, show_json
-    from kgcore.data import audit
-
     with progress_bar() as progress:
         found = audit.inspect(source, reading, progress)
     if json:
@@ -100,11 +112,6 @@ def build(
     SOURCE may also be a workspace, whose graph is then used.
     """
     reading = o.import_options(context, split_seed)
-    from kgcore.building import build as building
-    from kgcore.building import imported
-    from kgcore.building.request import Request
-    from kgcore.cli.terminal import progress_bar, tell
-
     request = Request.checked(
         model=model,
         name=name,
@@ -150,17 +157,10 @@ def _process_group(device: str) -> AbstractContextManager[bool]:
     """Outside torchrun there is none, and torch need not load yet."""
     if "WORLD_SIZE" not in os.environ:
         return nullcontext(True)
-    from kgcore.training.hardware import pick_device
-    from kgcore.training.workers import process_group
-
     return process_group(pick_device(device))
 
 
 def _tell_estimate(graph: Graph, trains: bool, plan: Plan, device: str) -> None:
-    from kgcore.building import estimate
-    from kgcore.cli.terminal import tell
-    from kgcore.training.pace import flops
-
     if plan.only_ranks:
         return
     flops(device)
@@ -171,13 +171,6 @@ def _tell_estimate(graph: Graph, trains: bool, plan: Plan, device: str) -> None:
 
 
 def _show_result(folder: Path, name: str | None) -> None:
-    from kgcore.analysis.asking import RankingConfig
-    from kgcore.cli.metrics import show_metrics
-    from kgcore.cli.seeds import show_seeds
-    from kgcore.cli.terminal import tell
-    from kgcore.storage.places import spelled
-    from kgcore.workspace.workspace import Workspace
-
     model = Workspace(folder).model(name)
     for note in (*model.warnings, *model.entry.notes):
         tell(note)
@@ -191,10 +184,6 @@ def _show_result(folder: Path, name: str | None) -> None:
 
 def retrain(workspace: Annotated[str, Argument(help="A workspace's folder.")], device: o.Device = "auto") -> None:
     """Train and measure every model again with its own settings, on the facts as they now stand."""
-    from kgcore.building import build as building
-    from kgcore.cli.terminal import progress_bar
-    from kgcore.storage.places import locate
-
     with progress_bar() as progress:
         building.retrain(workspace, device, progress)
     _show_result(locate(workspace), None)
@@ -215,18 +204,12 @@ def reproduce(
     show: Annotated[bool, Option("--show", help="Run nothing; print the results so far.")] = False,
 ) -> None:
     """Run one of the papers' tables, and print our figures beside theirs. Run it again to resume."""
-    from kgcore.cli import terminal
-    from kgcore.papers import records
-    from kgcore.papers.printed import TABLES
-
     if table not in TABLES:
         raise UserError(f"There is no table called {table!r}. Choose from: {', '.join(TABLES)}.")
     if recipe not in ("paper", "fast"):
         raise UserError("--recipe: choose paper or fast.")
     folder = out or records.default_folder()
     if not show:
-        from kgcore.papers.running import Run, run_table
-
         run = Run(
             folder=folder,
             recipe=recipe,

@@ -1,15 +1,19 @@
 """Commands that change a workspace's facts."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from kgcore.cli import options as o
 from kgcore.errors import UserError
-
-if TYPE_CHECKING:
-    from kgcore.data.change import Change
+lazy from kgcore.analysis.exports import change_log
+lazy from kgcore.building import changing
+lazy from kgcore.cli.terminal import progress_bar, show, show_json, show_table, tell
+lazy from kgcore.data.change import Change
+lazy from kgcore.data.change_reading import as_removal, read_change
+lazy from kgcore.storage.places import spelled
+lazy from kgcore.workspace.workspace import Workspace
 
 Folder = Annotated[str, Argument(help="A workspace's folder.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")]
@@ -32,9 +36,6 @@ def add(
     device: o.Device = "cpu",
 ) -> None:
     """Add facts, and entities' text, to the final view. New entities and relations are welcome."""
-    from kgcore.data.change_reading import read_change
-    from kgcore.workspace.workspace import Workspace
-
     if (source is None) != accepted or (accepted and sync):
         raise UserError("Give a source, or else --accepted alone.")
     change = Workspace(workspace).accepted() if accepted else read_change(source, o.import_options(context))
@@ -56,17 +57,11 @@ def remove(
     device: o.Device = "cpu",
 ) -> None:
     """Remove facts from the final view."""
-    from kgcore.data.change_reading import as_removal, read_change
-
     change = as_removal(read_change(source, o.import_options(context)))
     _change(workspace, change, sync=False, dry_run=dry_run, device=device)
 
 
 def _change(workspace: str, change: Change, *, sync: bool, dry_run: bool, device: str) -> None:
-    from kgcore.building import changing
-    from kgcore.cli.terminal import progress_bar, show, tell
-    from kgcore.storage.places import spelled
-
     def announce(preview: changing.Preview) -> None:
         for line in preview.lines():
             show(line)
@@ -80,9 +75,6 @@ def _change(workspace: str, change: Change, *, sync: bool, dry_run: bool, device
 
 def undo(workspace: Folder) -> None:
     """Undo the latest add or remove."""
-    from kgcore.building import changing
-    from kgcore.cli.terminal import progress_bar, show
-
     with progress_bar() as progress:
         undone = changing.undo(workspace, progress)
     show(f"Undone: {undone.summary}.")
@@ -90,10 +82,6 @@ def undo(workspace: Folder) -> None:
 
 def changes(workspace: Folder, json: o.Json = False) -> None:
     """List a workspace's changes, and how far they have moved it since it was measured."""
-    from kgcore.analysis.exports import change_log
-    from kgcore.cli.terminal import show, show_json, show_table
-    from kgcore.workspace.workspace import Workspace
-
     opened = Workspace(workspace)
     log = change_log(opened).to_dict("records")
     if json:

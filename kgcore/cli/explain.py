@@ -1,15 +1,17 @@
 """The command that takes one triple's score apart."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from kgcore.cli import options as o
 from kgcore.cli.query import With, Without, open_ranking
-
-if TYPE_CHECKING:
-    from kgcore.analysis.asking import RankingConfig
+lazy from kgcore.analysis import answers, asking
+lazy from kgcore.analysis.asking import RankingConfig
+lazy from kgcore.analysis.exports import named_facts
+lazy from kgcore.analysis.support import support
+lazy from kgcore.cli.terminal import progress_bar, show, show_json, show_table
 
 Part = Annotated[str, Option(help="An id or a name.")]
 
@@ -32,9 +34,6 @@ def explain(
     json: o.Json = False,
 ) -> None:
     """The parts of one triple's score, and the signals' reasons for it."""
-    from kgcore.analysis import answers, asking
-    from kgcore.cli.terminal import show, show_json, show_table
-
     _, config = open_ranking(
         workspace, model=model, method=method, preset=preset, weight=weight, assuming=assuming, without=without
     )
@@ -49,10 +48,6 @@ def explain(
 
 
 def _show_support(config: RankingConfig, query: tuple[int, int], candidate: int, json: bool) -> None:
-    from kgcore.analysis.exports import named_facts
-    from kgcore.analysis.support import support
-    from kgcore.cli.terminal import progress_bar, show, show_json, show_table
-
     with progress_bar() as progress:
         found = support(config, query, candidate, progress)
     facts = named_facts(config.graph, found.facts)

@@ -8,6 +8,10 @@ from typer import Argument, Option
 from kgcore.cli import options as o
 from kgcore.cli.query import open_ranking
 from kgcore.errors import UserError
+lazy from kgcore import api
+lazy from kgcore.cli.terminal import show, show_json
+lazy from kgcore.rerank.weights import Weights
+lazy from kgcore.storage.notes import check_relations
 
 Part = Annotated[str | None, Option(help="An id or a name.")]
 
@@ -23,9 +27,6 @@ def review(
     encoding: o.Encoding = None,
 ) -> None:
     """Keep a decision on a suggested fact, or import many. `export WORKSPACE reviews` lists them."""
-    from kgcore import api
-    from kgcore.cli.terminal import show
-
     if file is not None and {decision, head, relation, tail, note} == {None}:
         return show(api.open(workspace).import_reviews(file, encoding))
     if decision is None or head is None or relation is None or tail is None or file or encoding:
@@ -43,10 +44,6 @@ def presets(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Print the saved presets as JSON, or save one."""
-    from kgcore.cli.terminal import show_json
-    from kgcore.rerank.weights import Weights
-    from kgcore.storage.notes import check_relations
-
     if save is None and (file or preset or weight or model or overwrite):
         raise UserError("These options choose weights to save. Name the preset with --save.")
     if file is not None and (preset or weight):

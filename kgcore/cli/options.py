@@ -2,15 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 from typer.core import TyperCommand
 
 from kgcore.errors import UserError
-
-if TYPE_CHECKING:
-    from kgcore.data.options import ImportOptions
+lazy from kgcore.data.options import ImportOptions
 
 Source = Annotated[str, Argument(help="demo, a benchmark's name, a file, a folder, an archive or a saved mapping.")]
 Where = Annotated[str, Argument(help="demo, or a workspace's folder.")]
@@ -66,7 +64,5 @@ class StrictCommand(TyperCommand):
 
 def import_options(context: Context, split_seed: int | None = None) -> ImportOptions:
     """The import options among a command's own, which bear their names."""
-    from kgcore.data.options import ImportOptions
-
     given = {name: context.params.get(name) for name in ImportOptions.model_fields} | {"seed": split_seed}
     return ImportOptions.checked(**{name: value for name, value in given.items() if value is not None})

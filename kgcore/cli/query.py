@@ -1,20 +1,27 @@
 """Commands that ask a workspace."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy import pandas as pd
 
 from kgcore.cli import options as o
 from kgcore.errors import UserError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from kgcore.analysis.answers import Answers
-    from kgcore.analysis.asking import RankingConfig
-    from kgcore.data.change import Change
-    from kgcore.workspace.workspace import Workspace
+lazy from kgcore import api
+lazy from kgcore.analysis import answers, asking, discovery, exports, reports, seeds
+lazy from kgcore.analysis.answers import Answers, flat
+lazy from kgcore.analysis.asking import RankingConfig
+lazy from kgcore.analysis.exports import predictions
+lazy from kgcore.cli.metrics import show_metrics
+lazy from kgcore.cli.seeds import show_seeds
+lazy from kgcore.cli.terminal import progress_bar, show, show_json, show_table, tell
+lazy from kgcore.data.change import Change
+lazy from kgcore.data.change_reading import as_removal, read_change
+lazy from kgcore.data.export import read_names, read_queries, write_table
+lazy from kgcore.data.lookup import resolve
+lazy from kgcore.training.hardware import pick_device
+lazy from kgcore.workspace.workspace import Workspace
 
 Head = Annotated[str | None, Option(help="An entity's id or name, to predict tails.")]
 Tail = Annotated[str | None, Option(help="An entity's id or name, to predict heads.")]
@@ -40,13 +47,7 @@ def open_ranking(
     without: list[str] | None = None,
 ) -> tuple[Workspace, RankingConfig]:
     """The workspace, with the model, weights and candidates that a command's options choose."""
-    from kgcore.analysis.asking import RankingConfig
-    from kgcore.data.export import read_names
-    from kgcore.workspace.workspace import Workspace
-
     if device != "cpu":
-        from kgcore.training.hardware import pick_device
-
         device = pick_device(device)
     opened = Workspace(workspace, device)
     names = None if candidates is None else read_names(candidates)
@@ -65,16 +66,10 @@ def open_ranking(
 
 
 def _assumed(assuming: list[str], without: list[str]) -> Change:
-    from kgcore.data.change import Change
-    from kgcore.data.change_reading import as_removal, read_change
-
     return sum([*map(read_change, assuming), *map(as_removal, map(read_change, without))], Change())
 
 
 def _deliver(table: pd.DataFrame, key: str, *, out: Path | None, overwrite: bool, json: bool) -> None:
-    from kgcore.cli.terminal import show_json, show_table, tell
-    from kgcore.data.export import write_table
-
     if out is not None:
         tell(f"Wrote {len(table):,} rows to {write_table(table, out, overwrite)}.")
     if json:
@@ -107,11 +102,6 @@ def predict(
     json: o.Json = False,
 ) -> None:
     """Rank the answers to a query, before and after reranking. Facts that the model was told are left out."""
-    from kgcore.analysis import answers, asking
-    from kgcore.cli.terminal import tell
-    from kgcore.data.export import read_queries
-    from kgcore.data.lookup import resolve
-
     if (relation is None) if queries is None else ({head, relation, tail, answer} != {None}):
         raise UserError("Give --relation with --head or --tail, or else a file of --queries alone.")
     _, config = open_ranking(
@@ -137,15 +127,10 @@ def predict(
             tell(line)
     if queries is None and out is None:
         return _show_answers(found[0], config, json)
-    from kgcore.analysis.exports import predictions
-
     _deliver(predictions(found), "candidates", out=out, overwrite=overwrite, json=json)
 
 
 def _show_answers(found: Answers, config: RankingConfig, json: bool) -> None:
-    from kgcore.analysis.answers import flat
-    from kgcore.cli.terminal import show, show_json, show_table
-
     if json:
         return show_json(
             {
@@ -183,11 +168,6 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Filtered MRR and Hits@k of the base model and of its reranking, in the measured view."""
-    from kgcore.analysis import reports, seeds
-    from kgcore.cli.metrics import show_metrics
-    from kgcore.cli.seeds import show_seeds
-    from kgcore.cli.terminal import show_json, tell
-
     opened, config = open_ranking(
         workspace,
         model=model,
@@ -232,9 +212,6 @@ def discover(
     json: o.Json = False,
 ) -> None:
     """The most likely facts that the graph lacks, each with a reason."""
-    from kgcore.analysis import asking, discovery, exports
-    from kgcore.cli.terminal import progress_bar, tell
-
     opened, config = open_ranking(
         workspace, model=model, method=method, preset=preset, weight=weight, types=types, candidates=candidates
     )
@@ -266,9 +243,6 @@ def export(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write one of a workspace's tables."""
-    from kgcore import api
-    from kgcore.cli.terminal import tell
-
     table = api.open(workspace, model).table(what)
     if "view" in table.attrs:
         tell(f"These are of the {table.attrs['view']} view.")

@@ -7,6 +7,11 @@ from typer import Argument, Option
 
 from kgcore.cli import options as o
 from kgcore.cli.query import open_ranking
+lazy from kgcore.analysis.comparison import compare_named
+lazy from kgcore.cli.metrics import show_comparison
+lazy from kgcore.cli.terminal import progress_bar, show_json, tell
+lazy from kgcore.data.export import write_table
+lazy from kgcore.display.report import ReportOptions, write_report
 
 SYSTEM = "A model, a method, a preset, MODEL:METHOD, MODEL:PRESET or a baseline."
 
@@ -29,11 +34,6 @@ def compare(
     json: o.Json = False,
 ) -> None:
     """The paired gain of B over A on the held-out queries, and the queries on which they disagree."""
-    from kgcore.analysis.comparison import compare_named
-    from kgcore.cli.metrics import show_comparison
-    from kgcore.cli.terminal import progress_bar, show_json, tell
-    from kgcore.data.export import write_table
-
     opened, config = open_ranking(workspace, model=model, preset=None, weight=None, types=types, candidates=candidates)
     with progress_bar() as progress:
         found = compare_named(opened, config, (a, b), split=split, metric=metric, progress=progress)
@@ -65,9 +65,6 @@ def report(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write one HTML file that opens offline: the graph, metrics, live predictions, reviews and caveats."""
-    from kgcore.cli.terminal import progress_bar, tell
-    from kgcore.display.report import ReportOptions, write_report
-
     opened, config = open_ranking(
         workspace, model=model, method=method, preset=preset, weight=weight, types=types, candidates=candidates
     )

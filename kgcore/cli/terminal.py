@@ -8,6 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, TextColumn, TimeRemainingColumn
+lazy from rich.progress import Progress as Bar
+lazy from tabulate import tabulate
+
 from kgcore.data.markup import cell_text, printable
 from kgcore.errors import UserError
 from kgcore.files import write_whole
@@ -46,8 +51,6 @@ def show_json(content: Mapping[str, Any]) -> None:
 def show_table(rows: Sequence[Mapping[str, Any]], markdown: bool = False) -> None:
     if not rows:
         return show("Nothing found.")
-    from tabulate import tabulate
-
     cells = [[cell_text(column, value) for column, value in row.items()] for row in rows]
     sides = ["left" if isinstance(value, str) else "right" for value in rows[0].values()]
     layout = "github" if markdown else "plain"
@@ -57,10 +60,6 @@ def show_table(rows: Sequence[Mapping[str, Any]], markdown: bool = False) -> Non
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and in a log a line for each stage and validation check."""
-    from rich.console import Console
-    from rich.progress import BarColumn, TextColumn, TimeRemainingColumn
-    from rich.progress import Progress as Bar
-
     console = Console(stderr=True)
     stage = ""
     note = ""

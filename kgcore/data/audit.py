@@ -94,7 +94,8 @@ def _denied(graph: Graph) -> Iterator[Finding]:
     sizes = len(entities), len(relations)
     if (stated := np.isin(fact_keys(rows, *sizes), fact_keys(facts, *sizes))).any():
         example = quoted([" ".join(known[stated.argmax()])])
-        text = f"One row states and another denies {counted(stated.sum(), 'fact')}, such as {example}. Stating wins."
+        disputed = counted(int(stated.sum()), "fact")
+        text = f"One row states and another denies {disputed}, such as {example}. Stating wins."
         yield Finding("stated_and_denied", int(stated.sum()), text, "warning")
 
 

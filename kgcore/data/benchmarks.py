@@ -12,6 +12,9 @@ from kgcore.data.options import ImportOptions, TableOptions
 from kgcore.data.parts import ENDS, Attributes, Parts
 from kgcore.data.readers.files import File, members
 from kgcore.progress import Progress
+lazy from kgcore.data.readers.gather import gather
+lazy from kgcore.data.readers.tables import read_grid
+lazy from kgcore.data.readers.texts import unescape
 
 CONVE = "TimDettmers/ConvE/f3c0eb286025410fa5b4c04696c918264163d0ca"
 KG_BERT = "yao8839836/kg-bert/0b8f625108efcb9b43603b6840f2548ff3d3c973/data"
@@ -40,8 +43,6 @@ class Benchmark:
 
 
 def read_benchmark(name: str, progress: Progress) -> Parts:
-    from kgcore.data.readers.gather import gather
-
     benchmark = BENCHMARKS[name]
     paths = [fetch(download, progress) for download in benchmark.facts]
     text = [File.at(fetch(download, progress)) for download in benchmark.text]
@@ -54,15 +55,11 @@ def read_benchmark(name: str, progress: Progress) -> Parts:
 
 def _id_lines(file: File) -> dict[str, str]:
     """Lines of an id, a tab and a text."""
-    from kgcore.data.readers.tables import read_grid
-
     grid = read_grid(file, TableOptions(separator="\t"), [])
     return dict(zip(grid.texts(0), grid.texts(1), strict=True))
 
 
 def _freebase(parts: Parts, file: File) -> None:
-    from kgcore.data.readers.texts import unescape
-
     for id_, text in _id_lines(file).items():
         name, _, description = text.partition(" -- ")
         parts.entities[id_] = Attributes(unescape(name), unescape(description))

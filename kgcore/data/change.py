@@ -107,7 +107,7 @@ class Difference:
 
         entities, relations = self.after.entities, self.after.relations
         old_relations = len(self.before.relations)
-        renamed = sum(map(str.__ne__, self.before.relations.names, relations.names[:old_relations], strict=False))
+        renamed = sum(map(str.__ne__, self.before.relations.names, relations.names[:old_relations], strict=True))
         listed = [
             (len(self.added), "fact", " added"),
             (len(self.removed), "fact", " removed"),

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import pooch
+lazy import requests
+
 from kgcore.errors import UserError
 from kgcore.files import cache_folder
 from kgcore.progress import Progress, Step
@@ -25,9 +28,6 @@ class Download:
 
 def fetch(download: Download, progress: Progress) -> Path:
     """The cached file, fetched first if it is missing or damaged. It gets its name only once it is whole."""
-    import pooch
-    import requests
-
     url = f"{(os.environ.get('KGCORE_MIRROR') or BASE_URL).rstrip('/')}/{download.path}"
     path = cache_folder() / "benchmarks" / download.path
 

@@ -5,7 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import WriteOnlyCell
 
 from kgcore.data.graph import Graph
 from kgcore.data.lookup import resolve
@@ -14,9 +18,10 @@ from kgcore.data.options import TRIPLE_FIELDS, TableOptions
 from kgcore.data.readers.decoding import WrongEncoding
 from kgcore.errors import UserError
 from kgcore.files import write_whole
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from kgcore.data.readers import tables
+lazy from kgcore.data.readers.columns import fact_columns, named_columns
+lazy from kgcore.data.readers.files import File
+lazy from kgcore.data.readers.headers import facts_body
 
 DEFAULTS = TableOptions()
 # Text that already starts with apostrophes gets one more, so that removing one always restores it.
@@ -26,8 +31,6 @@ SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
 
 def to_csv_bytes(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. The index is not written."""
-    import pandas as pd
-
     guarded = frame.rename(columns=_as_text)
     for index, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
@@ -65,11 +68,6 @@ def read_queries(
     source: str | Path | pd.DataFrame, graph: Graph, options: TableOptions = DEFAULTS
 ) -> list[tuple[int, int]]:
     """(entity, directed relation) for each row of head, relation, tail in which head or tail is empty or `?`."""
-    from kgcore.data.readers import tables
-    from kgcore.data.readers.columns import fact_columns, named_columns
-    from kgcore.data.readers.files import File
-    from kgcore.data.readers.headers import facts_body
-
     table = File.at(source) if isinstance(source, str | Path) else source
     with _in_utf8():
         grid = facts_body(tables.read_grid(table, options, []), options.header, (), [])
@@ -98,8 +96,6 @@ def read_queries(
 
 def read_names(path: str | Path) -> list[str]:
     """The lines of a list of candidates."""
-    from kgcore.data.readers.files import File
-
     with _in_utf8():
         lines = File.at(path).text().split("\n")
     if not (names := [line for line in lines if line.strip()]):
@@ -121,9 +117,6 @@ def _as_text(value: Any) -> Any:
 
 
 def _to_xlsx_bytes(frame: pd.DataFrame, name: str) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
     instead = "Write .csv or .parquet instead."
     if len(frame) > SHEET_ROWS or frame.shape[1] > SHEET_COLUMNS:
         raise UserError(f"{name}: a sheet holds at most {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. {instead}")

@@ -6,18 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from scipy.sparse import csr_array
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
-Positions = TypeVar("Positions", int, Ints)
 
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
@@ -180,7 +177,7 @@ class Graph:
         """The directed relation that asks for one side of a relation."""
         return relation if side == "tail" else self.inverse(relation)
 
-    def undirected(self, relation: Positions) -> Positions:
+    def undirected[Positions: (int, Ints)](self, relation: Positions) -> Positions:
         return relation % len(self.relations)
 
     def asks_head(self, relations: Ints) -> Mask:
@@ -206,7 +203,7 @@ class Graph:
     def directed_count(self) -> int:
         return 2 * len(self.relations)
 
-    def inverse(self, relation: Positions) -> Positions:
+    def inverse[Positions: (int, Ints)](self, relation: Positions) -> Positions:
         """The same directed relation, read the other way."""
         return (relation + len(self.relations)) % self.directed_count
 
@@ -217,8 +214,6 @@ class Graph:
 
     def adjacency(self) -> csr_array:
         """[entities, entities] with a 1 wherever a training fact links two, in either direction."""
-        from scipy.sparse import csr_array
-
         ends = self.directed(self.train)
         linked = csr_array((np.ones(len(ends), np.float32), (ends[:, 0], ends[:, 2])), shape=(len(self.entities),) * 2)
         linked.data[:] = 1

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from kgcore.data.assemble import Repeat, assemble
 from kgcore.data.benchmarks import BENCHMARKS, read_benchmark
@@ -22,11 +22,9 @@ from kgcore.data.split import split
 from kgcore.errors import UserError
 from kgcore.files import user_path
 from kgcore.progress import Progress, Step, silent
+lazy from kgcore.data.readers.gather import gather
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-type Source = "str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None"
+type Source = str | Path | pd.DataFrame | Mapping[Role, str | Path | pd.DataFrame] | None
 DEFAULTS = ImportOptions()
 MULTILINGUAL_NOTE = (
     "Much of the text is not English, so by default it is read with multilingual encoders. "
@@ -87,8 +85,6 @@ def _builtin(source: Source, options: ImportOptions) -> str | None:
 
 
 def _read(source: Source, options: ImportOptions, progress: Progress, whole: bool) -> Parts:
-    from kgcore.data.readers.gather import gather
-
     if builtin := _builtin(source, options):
         return read_benchmark(builtin, progress)
     _check_path(source)

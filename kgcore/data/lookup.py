@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from rapidfuzz import fuzz, process
 
 from kgcore.data.graph import Labels, Mask
 from kgcore.data.wording import text_of
@@ -64,8 +65,6 @@ def search(labels: Labels, text: str, limit: int = 50, weight: ArrayLike | None 
         found = np.select(cases, [EXACT, PREFIX, WORD, INSIDE], ALL_WORDS)
         np.minimum.at(tier, column.owners[hits], found + column.handicap)
     if np.count_nonzero(tier < NO_MATCH) < limit:
-        from rapidfuzz import fuzz, process
-
         for column in index.columns:
             for _, score, i in process.extract(query, column.texts, scorer=fuzz.ratio, limit=limit, score_cutoff=65):
                 tier[column.owners[i]] = min(tier[column.owners[i]], FUZZY + 1 - score / 100)

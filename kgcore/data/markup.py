@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
+lazy from tabulate import tabulate
 
 SMALLEST_P = 0.001
 # Control characters but tab and line feed, the marks that reorder a line, and halves of characters.
@@ -54,7 +54,7 @@ def numeric_columns(frame: pd.DataFrame) -> list[bool]:
 def cell_texts(frame: pd.DataFrame) -> list[list[str]]:
     """Row by row."""
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return [list(map(cell_text, frame.columns, row, strict=False)) for row in values]
+    return [list(map(cell_text, frame.columns, row, strict=True)) for row in values]
 
 
 def _escaped(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[str], list[list[str]]]:
@@ -65,8 +65,6 @@ def _escaped(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[st
 
 def to_markdown(frame: pd.DataFrame) -> str:
     """A pipe table, as GitHub and Pandoc read it."""
-    from tabulate import tabulate
-
     header, rows = _escaped(frame, lambda text: MARKDOWN_SYNTAX.sub(r"\\\g<0>", text))
     sides = ["right" if numeric else "left" for numeric in numeric_columns(frame)]
     return tabulate(rows, header, "pipe", colalign=sides if rows else None, disable_numparse=True) + "\n"
@@ -79,8 +77,6 @@ def _latex_text(text: str) -> str:
 
 def to_latex(frame: pd.DataFrame) -> str:
     """A `tabular` with the rules of the booktabs package."""
-    import pandas as pd
-
     header, rows = _escaped(frame, _latex_text)
     sides = "".join("r" if numeric else "l" for numeric in numeric_columns(frame))
     return pd.DataFrame(rows, columns=header).to_latex(index=False, escape=False, column_format=sides)

@@ -5,6 +5,8 @@ Where many lack it, they go missing one at a time, and the one that is there is 
 """
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from kgcore.data.graph import Ints, spread
 from kgcore.data.lots import LOTS, lots
@@ -17,9 +19,6 @@ CROWDED = 64
 
 def mirror_groups(facts: Ints, relations: int, seed: int) -> Ints:
     """For each fact, the index of the first of the facts that go missing together with it."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     heads, tails = facts[:, 0], facts[:, 2]
     low = np.minimum(heads, tails)
     high = np.maximum(heads, tails)

@@ -1,12 +1,11 @@
 """The HTML templates. Whatever goes into one is escaped, unless it is the project's own script or style sheet."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kgcore.data.markup import cell_texts, numeric_columns, printable
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 
 def _shown(value: Any) -> Any:
@@ -16,8 +15,6 @@ def _shown(value: Any) -> Any:
 
 @cache
 def _templates() -> Environment:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     environment = Environment(
         loader=PackageLoader("kgcore.display"),
         autoescape=True,

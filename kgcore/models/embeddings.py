@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+lazy import torch
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.models.function import Array, ScoreFunction
@@ -26,8 +27,6 @@ class Embeddings:
     def _tables(self) -> tuple[Array, Array]:
         if self.device == "cpu":
             return self.entities, self.relations
-        import torch
-
         return torch.tensor(self.entities, device=self.device), torch.tensor(self.relations, device=self.device)
 
     def scores(self, entities: Ints, relations: Ints) -> Floats:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+lazy import torch
 
 Array = Any
 """A NumPy array or a torch tensor."""
@@ -15,8 +16,6 @@ Array = Any
 def library(x: Array) -> Any:
     if isinstance(x, np.ndarray):
         return np
-    import torch
-
     return torch
 
 

@@ -1,6 +1,7 @@
 """TransE (Bordes et al. 2013): minus the distance from h + r to t, under three norms."""
 
 import numpy as np
+lazy import torch
 
 from kgcore.models.function import Array, ScoreFunction, closeness, library
 
@@ -36,8 +37,6 @@ class TransEL1(TransE):
     formula = r"-\lVert h + r - t \rVert_1"
 
     def scores(self, entities: Array, relations: Array, candidates: Array) -> Array:
-        import torch
-
         queries = entities + relations
         if isinstance(queries, np.ndarray):
             return -torch.cdist(torch.tensor(queries), torch.tensor(candidates), p=1).numpy()

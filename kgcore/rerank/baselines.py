@@ -1,6 +1,7 @@
 """Scorers that learn nothing. A model that cannot beat them has learned nothing either."""
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from kgcore.data.graph import Floats, Graph, Ints, Mask, Split
 from kgcore.metrics.filters import FilterIndex
@@ -39,8 +40,6 @@ def nearest_neighbours(graph: Graph) -> Scorer:
     An entity is the set of its (directed relation, answer) links, each weighted by its inverse document frequency.
     Similarity is the cosine.
     """
-    from scipy.sparse import csr_array
-
     count = len(graph.entities)
     rows = graph.directed(graph.train)
     owners = rows[:, 0]

@@ -9,6 +9,7 @@ and whatever is left is false.
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from kgcore.data.graph import Floats, Graph, Ints, Mask, Split, among
 from kgcore.data.lots import LOTS, scrambled
@@ -138,7 +139,7 @@ def calibration_sample(graph: Graph, roles: Roles, most: int) -> tuple[Ints, dic
     stands_for: dict[Split, np.ndarray] = {}
     for split in ("valid", "test"):
         has_answer = np.isin(ids, query_ids(graph.evaluation_rows(split)))
-        rate = np.maximum(rate, has_answer * most / max(1, has_answer.sum())).clip(max=1)
+        rate = np.maximum(rate, has_answer * most / max(1, int(has_answer.sum()))).clip(max=1)
         stands_for[split] = (lot < rate) / rate
     drawn = stands_for["test"] > 0
     return queries[drawn], {split: counts[drawn] for split, counts in stands_for.items()}
@@ -152,8 +153,6 @@ def _measured_relations(graph: Graph) -> Ints:
 
 def fit_positive_unlabelled(features: Floats, labelled: Mask, weights: np.ndarray) -> Fit | None:
     """By maximum likelihood, or None where too few candidates are sure enough to show the recorded share."""
-    from scipy.optimize import minimize
-
     used = weights > 0
     if labelled[used].sum() < FEWEST_SURE:
         return None

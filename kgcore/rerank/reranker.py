@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from kgcore.signals.registry import SIGNAL_OF
 from kgcore.signals.scores import Query, QueryScores
 from kgcore.signals.signal import Base, Reference, Signal, Unavailable
 from kgcore.threads import in_threads
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +68,7 @@ class Reranker:
         A query that the base does not cover gets none, or the signals would answer it under the base's name.
         """
         asked = np.array([(query.entity, query.relation) for query in queries])
-        batch = list(map(QueryScores, queries, self.base.scores(asked[:, 0], asked[:, 1]), strict=False))
+        batch = list(map(QueryScores, queries, self.base.scores(asked[:, 0], asked[:, 1]), strict=True))
         covered = list(compress(batch, self.base.covers(asked)))
         needed = set(self.signals if only is None else only)
         needed.update(*(reference.signals() for name, reference in self.references.items() if name in needed))
@@ -99,7 +96,7 @@ class Reranker:
     def roles(self) -> Roles:
         return Roles(self.base.graph)
 
-    def each(
+    def each[Result](
         self,
         work: Callable[[QueryScores, Ints], Result],
         rows: Ints,
@@ -116,7 +113,7 @@ class Reranker:
 
         def one_batch(batch: QueryBatch) -> list[Result]:
             queries = Query.of_batch(batch, rows, known, allowed=allowed, keep=self.keep)
-            return list(map(work, self.score_queries(queries, only, partial), batch.rows, strict=False))
+            return list(map(work, self.score_queries(queries, only, partial), batch.rows, strict=True))
 
         batches = list(query_batches(rows, known.stride))
         for done, results in enumerate(in_threads(one_batch, batches), 1):

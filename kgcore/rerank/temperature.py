@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.data.score_lists import ScoreLists
@@ -42,7 +43,7 @@ def temperature_of_lists(graph: Graph, lists: ScoreLists) -> float:
     if scored.sum() < FEWEST_ROWS:
         queries = _some(graph, lists.queries(graph))
         scores = np.ma.masked_invalid(_without_known(graph, lists.dense(graph, queries), queries))
-        return float(scores.astype(np.float64).std(1).filled(0).mean()) or 1.0
+        return float(np.ma.filled(scores.astype(np.float64).std(1), 0).mean()) or 1.0
     width = float(np.ma.masked_invalid(scores[scored]).ptp(1).mean()) or 1.0
     scores = scores[scored] - scores[scored].max(1, keepdims=True)
     # Lists are short, so each row's scores are packed into as few columns as the longest needs.
@@ -75,8 +76,6 @@ def _without_known(graph: Graph, scores: Floats, rows: Ints) -> Floats:
 
 
 def _likeliest(scores: Floats, answers: Ints, least: float, most: float) -> float:
-    from scipy.optimize import minimize_scalar
-
     right = np.arange(len(answers)), answers
 
     def surprise(log_temperature: float) -> float:

@@ -15,6 +15,7 @@ from kgcore.data.score_lists import ScoreLists
 from kgcore.errors import UserError
 from kgcore.progress import Progress, Step, silent
 from kgcore.signals.signal import Base, digest
+lazy from kgcore.data.score_arrays import among_the_best, batches, dense_rows, lists_of, query_table
 
 SignalFunction = Callable[[Graph, Any], Any]
 """(the facts that the model was given, a `query_table`) → [queries, entities], or [entities] for every query alike."""
@@ -49,8 +50,6 @@ class Computation:
 
     def rows(self, queries: Ints) -> np.ndarray:
         """[queries, entities]. A candidate that it leaves out gets the query's lowest value."""
-        from kgcore.data.score_arrays import dense_rows, query_table
-
         source = f'The signal "{self.name}"'
         try:
             with _BUSY:
@@ -66,8 +65,6 @@ class Computation:
 
     def lists(self, base: Base, queries: Ints, top: int, progress: Progress = silent) -> ScoreLists:
         """Of more than `top` candidates, those that it or the base ranks first. The others get the median value."""
-        from kgcore.data.score_arrays import among_the_best, batches, lists_of
-
         parts = []
         every = list(batches(self.graph, queries))
         for batch in (queries[indices] for indices in every):

@@ -4,12 +4,11 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+
+lazy from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
 from kgcore.files import user_path
 from kgcore.signals.signal import Unavailable
-
-Result = TypeVar("Result")
 
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 VOCABULARY_FILES = (
@@ -38,8 +37,6 @@ def located(name: str) -> str:
 
 def cached_folder(name: str, revision: str | None) -> Path | None:
     """That of a download which has at least begun."""
-    from huggingface_hub import try_to_load_from_cache
-
     try:
         config = try_to_load_from_cache(name, "config.json", revision=revision)
     except ValueError:
@@ -81,8 +78,6 @@ def retried[Result](attempt: Callable[[], Result]) -> Result:
 
 def check_on_hub(name: str, revision: str | None) -> None:
     """One request tells whether a download can start. Left to itself, the Hub's client tries for most of a minute."""
-    from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
-
     # The client's sockets overflow on the huge timeouts that people set to mean "never". Its downloads read this too.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:

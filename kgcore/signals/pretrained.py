@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+lazy import huggingface_hub
+lazy import torch
+lazy import transformers
 
 from kgcore.data.graph import Graph, Ints
 from kgcore.data.languages import is_multilingual
@@ -88,10 +91,6 @@ def load_pretrained(kind: str, name: str, revision: str | None = None, **options
 
 
 def _loader(kind: str, options: dict[str, Any]) -> Callable[[str, str | None], tuple[Any, Any]]:
-    import huggingface_hub
-    import torch
-    import transformers
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     huggingface_hub.logging.set_verbosity_error()

@@ -4,7 +4,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from kgcore.errors import Notice, UserError
 from kgcore.plugins import plugins
@@ -15,7 +15,6 @@ from kgcore.signals.signal import Signal, Weight
 from kgcore.signals.stored import StoredSignal
 from kgcore.signals.text import TextSignal
 
-Value = TypeVar("Value")
 NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
 # The columns beside which a signal's stands in a table of predictions, and words that options take.
 RESERVED = (
@@ -25,7 +24,7 @@ RESERVED = (
 _DECLARING = threading.Lock()
 
 
-class _Growing(Mapping[str, Value]):
+class _Growing[Value](Mapping[str, Value]):
     """It may gain a key while another thread walks it."""
 
     def __init__(self) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from kgcore.data.demo import demo_graph
 from kgcore.data.graph import SPLITS, Graph, Labels
@@ -67,9 +69,6 @@ def _open_labels(store: Store, name: str) -> Labels:
 
 
 def _save_table(store: Store, columns: Mapping[str, Sequence[str]]) -> str:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     buffer = io.BytesIO()
     table = pa.table({name: pa.array(list(texts), pa.large_string()) for name, texts in columns.items()})
     pq.write_table(table, buffer, compression="zstd")
@@ -77,8 +76,6 @@ def _save_table(store: Store, columns: Mapping[str, Sequence[str]]) -> str:
 
 
 def _open_table(store: Store, name: str) -> dict[str, list[str]]:
-    import pyarrow.parquet as pq
-
     # Arrow's threads can outlive the read, and abort a process that ends soon after it.
     table = pq.ParquetFile(io.BytesIO(store.read(name)), pre_buffer=False).read(use_threads=False)
     return {column: table[column].to_pylist() for column in table.column_names}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypedDict, TypeVar
+from typing import Literal, TypedDict
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -16,7 +16,6 @@ from kgcore.rerank.weights import Weights
 from kgcore.signals.registry import SIGNALS
 from kgcore.storage.manifest import BASE, BORROWED, RERANKED
 
-Content = TypeVar("Content")
 Decision = Literal["accepted", "rejected"]
 NAME_LENGTH = 80
 

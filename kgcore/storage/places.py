@@ -4,6 +4,8 @@ import os
 import shlex
 from pathlib import Path
 
+lazy from platformdirs import user_data_path
+
 from kgcore.files import user_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -15,8 +17,6 @@ DEMO = "demo"
 
 def home() -> Path:
     """The folder of the user's workspaces: `KGCORE_HOME`, else `artifacts/` in a checkout, else their data folder."""
-    from platformdirs import user_data_path
-
     default = user_data_path("rerank-lab", appauthor=False) if INSTALLED else DEMO_FOLDER.parent
     return Path(os.environ.get("KGCORE_HOME") or default).expanduser()
 

@@ -8,6 +8,7 @@ import numpy as np
 from kgcore.data.graph import Floats, Graph, Ints, Mask, spread
 from kgcore.metrics.filters import FilterIndex
 from kgcore.training.settings import TrainingConfig
+lazy from kgcore.training.corruptions import mark_false
 
 SHAPE_STEP = 64
 
@@ -125,8 +126,6 @@ class Batches:
             )
         if self.settings.loss == "softmax":
             return Batch(None, entities, relations, sizes, answers)
-        from kgcore.training.corruptions import mark_false
-
         candidates = random.integers(self.count, size=(len(entities), 1 + max(1, self.settings.negatives)))
         candidates[:, 0] = answers
         false = mark_false(candidates, self.known.values, self.known_spans[rows])

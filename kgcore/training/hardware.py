@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+lazy from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kgcore.errors import UserError
 
@@ -35,8 +36,6 @@ def repeatable(device: str) -> Iterator[None]:
     if device != "cuda":
         yield
         return
-    from torch.nn.attention import SDPBackend, sdpa_kernel
-
     was_on = torch.are_deterministic_algorithms_enabled()
     was_lenient = torch.is_deterministic_algorithms_warn_only_enabled()
     # Another package's model may use an operation that has no such form.

@@ -4,8 +4,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+lazy import torch
+
 from kgcore.errors import UserError
 from kgcore.files import cache_folder, write_whole
+lazy from kgcore.training.hardware import product_dtype
 
 LAPTOP_FLOPS = 1e11
 # Small batches leave a GPU waiting on Python, whatever its peak.
@@ -27,10 +30,6 @@ def flops(device: str) -> float:
     """The rate in training's precision. It is measured once, so that a time budget always buys the same steps."""
     if known := known_flops(device):
         return known
-    import torch
-
-    from kgcore.training.hardware import product_dtype
-
     matrix = torch.rand(1024, 1024, device=device).to(product_dtype(device))
     seconds = []
     for _ in range(12):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -19,9 +18,7 @@ from kgcore.training.hardware import product_dtype, repeatable
 from kgcore.training.losses import LOSSES, Forward
 from kgcore.training.settings import TrainingConfig
 from kgcore.training.workers import all_reduce, shard
-
-if TYPE_CHECKING:
-    from kgcore.training.fused.softmax import SoftmaxStep
+lazy from kgcore.training.fused.softmax import SoftmaxStep
 
 
 class EmbeddingTrainer:
@@ -107,8 +104,6 @@ class EmbeddingTrainer:
 
     @cached_property
     def _fused_softmax(self) -> SoftmaxStep:
-        from kgcore.training.fused.softmax import SoftmaxStep
-
         return SoftmaxStep(self.function, self.settings, self.dtype)
 
     def _autograd_gradients(self, batch: Batch, block: Tensor, directed: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from kgcore.models.embeddings import Embeddings
 from kgcore.rerank.reranker import Reranker
 from kgcore.signals.signal import ChangeContext
 from kgcore.storage.manifest import ModelEntry
+lazy from kgcore.training.fold_in import Objective, fold_in
 
 # How a new vector starts where nothing suggests a place for it.
 INITIAL_SCALE = 1e-3
@@ -37,8 +38,6 @@ def folded_in(embeddings: Embeddings, entry: ModelEntry, difference: Difference,
     """With vectors for the new entities, and for those that the changed `facts` name."""
     if not len(facts) and not len(difference.new_entities):
         return embeddings
-    from kgcore.training.fold_in import Objective, fold_in
-
     training = entry.training
     as_trained = training is not None and training.gives_logits
     objective = Objective(1, training.n3) if training and as_trained else Objective(entry.vector_unit, 0)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+lazy from sklearn.neighbors import NearestNeighbors
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.errors import UserError
@@ -17,6 +18,7 @@ from kgcore.models.function import closeness
 from kgcore.signals.evidence.sentences import principal, unit_length
 from kgcore.signals.prototypes import prototypes
 from kgcore.signals.signal import Arrays, Base, digest
+lazy from kgcore.compiled import numba
 
 MOST_POINTS = 15_000
 NEIGHBOURS = 15
@@ -52,8 +54,6 @@ def with_umap(drawn: Map, seed: int) -> Arrays:
 
 def compiled_mark() -> Path:
     """The file that says that numba's cache holds UMAP's code. Like that cache, it goes by the installed sources."""
-    from kgcore.compiled import numba
-
     spec = find_spec("umap")
     source = Path(spec.origin if spec and spec.origin else __file__)
     key = digest([str(source), source.stat().st_mtime_ns, numba.__version__, sys.version])
@@ -71,8 +71,6 @@ def _pca(vectors: Floats) -> Floats:
 
 
 def _nearest(vectors: Floats, among: Floats, count: int) -> tuple[Ints, Floats]:
-    from sklearn.neighbors import NearestNeighbors
-
     distances, indices = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(among).kneighbors(vectors)
     return indices, distances.astype(np.float32)
 

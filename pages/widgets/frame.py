@@ -23,6 +23,7 @@ from pages.widgets.layout import row, wide
 from pages.widgets.pickers import method_switch
 from pages.widgets.text import say
 from pages.widgets.what_if_bar import what_if_bar
+lazy from pages.widgets.watching import visible_jobs, watching
 
 PICKER: dict[str, Any] = {"label_visibility": "collapsed", "width": 150}
 
@@ -77,8 +78,6 @@ def _notices(session: Session) -> None:
 
 def _unfinished(model: Model) -> None:
     """How far its build is, until the page runs again at its end. Of a build that has stopped, how to finish it."""
-    from pages.widgets.watching import visible_jobs, watching
-
     running = [job for job in visible_jobs(model.artifacts.store.folder) if job.status().active]
 
     def show() -> None:

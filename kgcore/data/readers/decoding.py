@@ -4,6 +4,7 @@ import codecs
 import re
 
 import webencodings
+lazy from charset_normalizer import from_bytes
 
 from kgcore.errors import UserError
 
@@ -62,8 +63,6 @@ def _refusal(name: str, data: bytes, position: int, encoding: str | None) -> Wro
 
 def _likely_encodings(sample: bytes) -> list[str]:
     """The likeliest first. Good enough for a person to check: on small files the library is often wrong."""
-    from charset_normalizer import from_bytes
-
     wide = b"\0" in sample
     offered = [name for name in COMMON_ENCODINGS if name.startswith("utf-16") == wide]
     if not wide and len(sample) >= SAMPLE_BYTES:  # a cut may fall inside a character

@@ -185,7 +185,8 @@ def _contents(table: FactTable, options: ImportOptions, notes: list[str]) -> Con
 
     denied = denied_rows(grid, table.columns) | (table.mapping.role == "denied")
     if denied.any():
-        notes.append(f"{grid.name}: kept {counted(denied.sum(), 'row')} marked false or negated as denied, not facts.")
+        rows = counted(int(denied.sum()), "row")
+        notes.append(f"{grid.name}: kept {rows} marked false or negated as denied, not facts.")
     kept = ~denied if denied.any() else slice(None)
     ends = described["head"] + described["tail"]
     return Contents(
@@ -219,7 +220,7 @@ def _identify(
     )
     codes = (group + len(words)).astype(np.int32)
     words += ids
-    return codes, list(zip(ids, map(Attributes, names, descriptions, types, strict=False), strict=True))
+    return codes, list(zip(ids, map(Attributes, names, descriptions, types, strict=True), strict=True))
 
 
 def _distinct_rows(grid: Grid, columns: list[int]) -> tuple[Codes, np.ndarray]:

@@ -17,6 +17,8 @@ from kgcore.data.readers.texts import note_unjoined, read_texts
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
 from kgcore.progress import Progress, Step
+lazy from kgcore.data.readers.obo import read_obo
+lazy from kgcore.data.readers.rdf import read_rdf
 
 # In the order of reading. Denied facts belong to no split.
 SPLIT_OF: dict[Role, str] = {"triples": "train", "train": "train", "links": "train", "valid": "valid", "test": "test"}
@@ -82,12 +84,8 @@ class _Gathering:
         """What an RDF or OBO file holds. None for a table."""
         file, encoding = given.content, given.mapping.encoding
         if isinstance(file, File) and given.reader == "obo":
-            from kgcore.data.readers.obo import read_obo
-
             return read_obo(file, encoding, self.parts.notes)
         if isinstance(file, File) and given.reader == "rdf":
-            from kgcore.data.readers.rdf import read_rdf
-
             self.scopes[file.stem] += 1
             scope = file.stem if self.scopes[file.stem] == 1 else f"{file.stem}~{self.scopes[file.stem]}"
             return read_rdf(file, scope, self.options.model_copy(update={"encoding": encoding}), self.parts.notes)

@@ -51,7 +51,7 @@ def links_body(grid: Grid, header: bool | None, names: Iterable[str], skip_comme
             grid = _with_header(grid, index, notes)
     if skip_comments and grid.commented.any():
         where = grid.where(int(grid.commented.argmax()))
-        skipped = counted(grid.commented.sum(), grid.unit)
+        skipped = counted(int(grid.commented.sum()), grid.unit)
         notes.append(f'{where}: skipped {skipped} starting with #. To read them, set "skip_comments" to false.')
         grid = grid.take(~grid.commented)
     if not grid.header and header is None and len(grid):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
+
 from kgcore.data.options import FACT_ROLES, ROLES, TRIPLE_FIELDS, ImportOptions, Role, TableMapping
 from kgcore.data.readers import tables
 from kgcore.data.readers.files import File, folder_files, member_of, members
@@ -114,8 +116,6 @@ def _in_role(value: Any, role: Role) -> Input:
         sheets = sheet_names(file)[0] if role not in FACT_ROLES and reader_of(file) == "workbook" else []
         candidate = Candidate(file, sheets[0] if len(sheets) > 1 else None, file_layout(file.stem, file.suffix), role)
         return Input(file, candidate.mapping())
-    import pandas as pd
-
     if not isinstance(value, pd.DataFrame):
         raise UserError(f"Cannot load a {type(value).__name__}. Give a path or a pandas DataFrame.")
     return Input(value, TableMapping(file="", role=role))

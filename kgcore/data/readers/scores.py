@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow import csv
 
 from kgcore.data import limits
 from kgcore.data.graph import Graph, Ints, Labels, Mask
@@ -92,8 +93,6 @@ def read_scores(source: str | Path | pd.DataFrame, graph: Graph) -> ScoreLists:
 
 def _regular_frame(file: File) -> pd.DataFrame:
     """Of a file in UTF-8 that has its header on the first line, and the same number of cells on every other."""
-    from pyarrow import csv
-
     first = file.start(HEADER_BYTES).partition(b"\n")[0].decode("utf-8-sig").strip()
     separator = max(SEPARATORS, key=first.count)
     header = [name.strip('"') for name in first.split(separator)]

@@ -1,9 +1,9 @@
 """Any table as a `Grid`, and its columns by name or number."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from kgcore.data.options import TableOptions
 from kgcore.data.readers.delimited import read_delimited
@@ -17,10 +17,7 @@ from kgcore.data.readers.workbooks import read_sheet
 from kgcore.data.wording import counted, quoted
 from kgcore.errors import UserError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-type FileOrFrame = "File | pd.DataFrame"
+type FileOrFrame = File | pd.DataFrame
 FRAME = "The DataFrame"
 # How far down a header may stand: the licence preambles of public databases run to dozens of lines.
 TOP = 200

@@ -56,7 +56,7 @@ def rows_as_attributes(
     ids = qualified(ids, types, prefix or (space and f"{space}:"), ids_per_type)
     synonyms = [tuple(filter(None, map(tidy, re.split("[|;]", cell)))) if cell else () for cell in cells("synonyms")]
     rows = list(
-        zip(ids, map(Attributes, cells("name"), cells("description"), types, synonyms, strict=False), strict=True)
+        zip(ids, map(Attributes, cells("name"), cells("description"), types, synonyms, strict=True), strict=True)
     )
     if ids_per_type is None:
         # Under one name, several types describe one thing.

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from kgcore.data import limits
 from kgcore.data.readers.files import File
 from kgcore.data.readers.grid import Codes, Grid, from_codes, tidy
 from kgcore.data.wording import text_of
 from kgcore.errors import UserError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A column as its codes, with -1 for a missing value, and their texts.
 CodedColumn = tuple[Codes, list[str]]
@@ -29,9 +29,6 @@ def read_parquet(file: File, notes: list[str], limit: int | None = None) -> Grid
 
 def parquet_table(file: File) -> Any:
     """As Arrow holds it, with each distinct text stored once."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     data = pa.py_buffer(file.content())
     with _as_parquet(file):
         meta = pq.read_metadata(pa.BufferReader(data))
@@ -45,8 +42,6 @@ def parquet_table(file: File) -> Any:
 
 @contextmanager
 def _as_parquet(file: File) -> Iterator[None]:
-    import pyarrow as pa
-
     try:
         yield
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -66,8 +61,6 @@ def coded_column(column: pd.Series) -> CodedColumn:
 
 
 def _coded(column: Any) -> CodedColumn:
-    import pyarrow as pa
-
     # Arrow counts the distinct values of plain types only. Lists, UUIDs and the like are made text first.
     if not (pa.types.is_dictionary(column.type) or pa.types.is_integer(column.type) or column.type == pa.float64()):
         column = pa.chunked_array([[text_of(value) for value in column.to_pylist()]], pa.large_string())

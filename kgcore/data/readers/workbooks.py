@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+lazy import openpyxl
+
 from kgcore.data import limits
 from kgcore.data.readers.files import File, zip_entries
 from kgcore.data.readers.grid import Grid, from_rows
@@ -40,8 +42,6 @@ def chosen_sheet(file: File, sheet: str | None, tables: list[str], every: list[s
 
 @contextmanager
 def _workbook(file: File) -> Iterator[Any]:
-    import openpyxl
-
     zip_entries(file)  # for its limits
     data = file.content()
     try:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -37,9 +37,12 @@ from kgcore.signals.signal import (
     Weight,
     Workload,
 )
-
-if TYPE_CHECKING:
-    from kgcore.signals.evidence.features import FeatureExtractor, Features
+lazy from kgcore.signals.evidence.cost import seconds
+lazy from kgcore.signals.evidence.features import FeatureExtractor, Features
+lazy from kgcore.signals.evidence.fitting import fit_evidence
+lazy from kgcore.signals.evidence.following import carried_over, lookalikes
+lazy from kgcore.signals.evidence.reasons import reasons_for
+lazy from kgcore.signals.evidence.sentences import check as check_encoder
 
 # A kept list runs this far past k rivals, so that it also serves a filter that knows a few more answers.
 SLACK = 6
@@ -107,8 +110,6 @@ class Evidence(Signal):
 
     @classmethod
     def seconds(cls, workload: Workload, settings: EvidenceSettings) -> float:
-        from kgcore.signals.evidence.cost import seconds
-
         return seconds(workload, settings)
 
     @classmethod
@@ -134,25 +135,17 @@ class Evidence(Signal):
 
     @classmethod
     def check(cls, settings: EvidenceSettings) -> None:
-        from kgcore.signals.evidence import sentences
-
         if settings.text:
-            sentences.check(settings.encoder)
+            check_encoder(settings.encoder)
 
     @classmethod
     def fit(cls, context: FitContext, settings: EvidenceSettings) -> Evidence:
-        from kgcore.signals.evidence.fitting import fit_evidence
-
         return fit_evidence(context, settings)
 
     def carried_over(self, base: Base, context: ChangeContext) -> Evidence:
-        from kgcore.signals.evidence.following import carried_over
-
         return carried_over(self, base, context)
 
     def lookalikes(self, context: ChangeContext) -> list[Ints]:
-        from kgcore.signals.evidence.following import lookalikes
-
         return lookalikes(self, context)
 
     def missing_download(self) -> str | None:
@@ -170,8 +163,6 @@ class Evidence(Signal):
         """Made on first use, since held-out queries are answered from the kept lists without it."""
         with self._lock:
             if self._extractor is None:
-                from kgcore.signals.evidence.features import FeatureExtractor
-
                 parts = {role: self.artifact(role) for role in self.state.shared}
                 beneath = self.beneath.extractor if self.beneath else None
                 self._extractor = FeatureExtractor(self.base, self.settings, parts, beneath)
@@ -184,11 +175,9 @@ class Evidence(Signal):
         next(self.extractor.extract([query], list(scores), 1))
 
     def explain(self, scored: QueryScores, candidate: int) -> Explanation:
-        from kgcore.signals.evidence.reasons import reasons
-
         if not scored.signal_scores["mu"].covers(candidate):
             return Explanation("It is not on the shortlist, and gets nothing from this signal.")
-        found = reasons(self, scored, candidate)
+        found = reasons_for(self, scored, candidate)
         return Explanation("" if found else "No single path or similar fact stands out.", reasons=tuple(found))
 
     def features_of(self, scored: QueryScores, candidate: int) -> Features:

@@ -4,9 +4,11 @@ A query is read with its entity's surroundings: the mean of its neighbours' vect
 what they send it. Such a head reads each candidate with its messages too.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import torch
+lazy from torch import Tensor
 
 from kgcore.data.graph import Floats, Graph, Ints
 from kgcore.models.function import Array, halves, join, rectified, rows_of
@@ -15,9 +17,8 @@ from kgcore.signals.evidence.adjacency import build_adjacency
 from kgcore.signals.evidence.messages import Edges, received
 from kgcore.signals.evidence.sentences import unit_length
 from kgcore.signals.signal import Arrays
-
-if TYPE_CHECKING:
-    from torch import Tensor
+lazy from kgcore.training.hardware import product_dtype, repeatable
+lazy from kgcore.training.one_cycle import OneCycleAdamW
 
 HIDDEN = 512
 BATCH = 512
@@ -59,8 +60,6 @@ def encode_candidate(head: Head, inputs: Array) -> Array:
 
 
 def _initial(width: int, relations: int, with_messages: bool, seed: int) -> dict[str, Tensor]:
-    import torch
-
     generator = torch.Generator().manual_seed(seed)
     shapes = {
         "own": (width, HIDDEN),
@@ -111,11 +110,6 @@ def fit_head(
     graph: Graph, vectors: Floats, *, rows: int, with_messages: bool, seed: int, device: str, progress: Progress
 ) -> Arrays:
     """Train both encoders on about `rows` training facts, against the batch's other answers and random ones."""
-    import torch
-
-    from kgcore.training.hardware import product_dtype, repeatable
-    from kgcore.training.one_cycle import OneCycleAdamW
-
     random = np.random.default_rng(seed)
     facts = graph.directed(graph.train)
     start = _initial(vectors.shape[1], graph.directed_count, with_messages, seed)

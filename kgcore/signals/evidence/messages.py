@@ -6,6 +6,7 @@ A neighbour sends its vector, scaled and shifted as the directed relation that l
 from typing import NamedTuple
 
 import numpy as np
+lazy import torch
 
 from kgcore.compiled import vectorised
 from kgcore.data.graph import Floats, Ints, spread
@@ -44,8 +45,6 @@ def received(gains: Array, shifts: Array, text: Array, edges: Edges) -> Array:
         total = np.zeros((len(edges.shares), text.shape[1]), np.float32)
         _add_messages(gains, shifts, text, edges, total)
         return total
-    import torch
-
     owners, relations, neighbours, shares = (torch.as_tensor(part, device=text.device) for part in edges)
     sent = torch.addcmul(rows_of(shifts, relations), rows_of(text, neighbours), rows_of(gains, relations))
     return text.new_zeros(len(shares), text.shape[1]).index_add(0, owners, sent) * shares[:, None]

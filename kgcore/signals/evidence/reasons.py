@@ -54,7 +54,7 @@ class SharedNeighbour:
     of: int
 
 
-def reasons(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
+def reasons_for(evidence: Evidence, scored: QueryScores, candidate: int) -> list[Reason]:
     """Strongest first, but those that cite facts before any that cannot."""
     finder = _ReasonFinder(evidence, scored.query, candidate, evidence.features_of(scored, candidate))
     found = [*finder.paths(), *finder.constant_rules(), *finder.analogies(), *finder.retrieval()]
@@ -208,7 +208,7 @@ class _ReasonFinder:
         return found
 
     def _path(self, rule: PathRule, route: list[int], effect: float) -> Reason:
-        edges = tuple(map(self.edge, route, rule.steps, route[1:], strict=False))
+        edges = tuple(map(self.edge, route[:-1], rule.steps, route[1:], strict=True))
         rate = f"{wording.percent(rule.hits, rule.total)} of such cases ({rule.hits:,} of {rule.total:,})"
         said = wording.chain(self.labels, edges) + f". The relation holds in {rate}."
         return Reason("path", said.text, edges, effect, hits=rule.hits, total=rule.total, marks=said.marks)

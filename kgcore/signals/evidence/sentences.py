@@ -5,12 +5,14 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+lazy import torch
 
 from kgcore.data.graph import Floats, Graph, Ints, Labels
 from kgcore.models.function import Array, library, squares
 from kgcore.progress import Progress, Step, silent
 from kgcore.signals.pretrained import by_length, load_pretrained, padded, trial_of
 from kgcore.signals.signal import Arrays
+lazy from kgcore.training.hardware import product_dtype
 
 TOKENS = 48
 _ENCODER_BUSY = threading.Lock()
@@ -51,8 +53,6 @@ def encode(graph: Graph, encoder: str, dimensions: int, device: str, progress: P
 
 @lru_cache(maxsize=1)
 def _loaded(encoder: str, device: str) -> tuple[Any, Any]:
-    from kgcore.training.hardware import product_dtype
-
     tokenizer, model = load_pretrained("AutoModel", encoder)
     reader = model.get_encoder() if model.config.is_encoder_decoder else model
     return tokenizer, reader.to(device, product_dtype(device))
@@ -66,8 +66,6 @@ def check(encoder: str) -> None:
 
 def read(labels: Labels, entities: Ints, encoder: str, device: str, progress: Progress) -> Floats:
     """The mean token vector of each entity's name and description."""
-    import torch
-
     progress(Step("Reading descriptions"))
     texts = [f"{labels.names[entity]}: {labels.descriptions[entity]}"[: 12 * TOKENS] for entity in entities.tolist()]
     with _ENCODER_BUSY, torch.inference_mode():

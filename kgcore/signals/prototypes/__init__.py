@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
+lazy import torch
 
 from kgcore.data.graph import Floats, Ints
 from kgcore.models.complex import ComplEx, conjugate
@@ -134,7 +135,7 @@ def prototypes(base: Base, variant: Variant, relations: Sequence[int] | None = N
             members = members[frequent]
             members = members[diverse(vectors[members], counts[frequent])] if variant == "dpp" else members
             counts = np.ones(len(members), np.int64)
-        means[relation] = (counts / max(1, counts.sum())).astype(np.float32) @ vectors[members]
+        means[relation] = (counts / max(1, int(counts.sum()))).astype(np.float32) @ vectors[members]
     means = _learned(base, means) if variant == "learned" else means
     return means if relations is None else means[list(relations)]
 
@@ -158,8 +159,6 @@ def diverse(vectors: Floats, counts: Ints) -> list[int]:
 
 def _learned(base: Base, means: Floats, steps: int = 150, drawn: int = 1024, pull: float = 0.05) -> Floats:
     """Prototypes trained to tell a relation's training answers from random entities, and held near the mean."""
-    import torch
-
     random = np.random.default_rng(0)
     facts = base.graph.directed(base.graph.train)
     vectors = torch.tensor(base.embeddings.entities)

@@ -39,6 +39,10 @@ from kgcore.signals.signal import (
 )
 from kgcore.signals.text import cache
 from kgcore.signals.text.inputs import Pair, Style, pair_for
+lazy from kgcore.signals.text.encoder import check as check_encoder
+lazy from kgcore.signals.text.encoder import probabilities
+lazy from kgcore.signals.text.fitting import fit_adapter
+lazy from kgcore.training.workers import run_on_all
 
 # What `best` may spend on the held-out queries: about a quarter of an hour of two cores.
 BEST_PAIRS = 160_000
@@ -115,14 +119,10 @@ class TextSignal(Signal):
 
     @classmethod
     def check(cls, settings: TextSettings) -> None:
-        from kgcore.signals.text import encoder
-
-        encoder.check(settings.encoder)
+        check_encoder(settings.encoder)
 
     @classmethod
     def fit(cls, context: FitContext, settings: TextSettings) -> TextSignal:
-        from kgcore.signals.text.fitting import fit_adapter
-
         key, revision = fit_adapter(context, settings)
         arrays = NO_SCORES | {"revision": np.frombuffer(revision.encode(), np.uint8)}
         reference = context.reference() if settings.reference == "reranked" else {}
@@ -170,9 +170,6 @@ class TextSignal(Signal):
     def _read(self, pairs: list[Pair]) -> np.ndarray:
         if not self.artifacts.may_download and (missing := self.missing_download()):
             raise Unavailable(f"A text score for this query needs {missing} to be downloaded.")
-        from kgcore.signals.text.encoder import probabilities
-        from kgcore.training.workers import run_on_all
-
         encoder = self.settings.encoder, self.revision, self.fingerprint, self.artifact("adapter")
         return run_on_all(probabilities, *encoder, pairs, self.base.embeddings.device, self.settings.precision)
 

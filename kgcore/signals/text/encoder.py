@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+lazy from peft import LoraConfig, get_peft_model
 
 from kgcore.data.graph import Floats
 from kgcore.signals.pretrained import by_length, load_pretrained, padded, trial_of
@@ -25,8 +26,6 @@ _LOADED: dict[tuple[str, str], tuple[Any, Any]] = {}
 @torch.random.fork_rng(devices=[])
 def adapted(name: str, revision: str | None, seed: int = 0) -> tuple[Any, Any]:
     """The tokenizer, and the frozen model with a fresh LoRA adapter and a trainable one-logit head."""
-    from peft import LoraConfig, get_peft_model
-
     torch.manual_seed(MISSING_LAYERS_SEED)
     tokenizer, model = load_pretrained(
         "AutoModelForSequenceClassification", name, revision, num_labels=1, ignore_mismatched_sizes=True

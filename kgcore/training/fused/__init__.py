@@ -15,6 +15,7 @@ from kgcore.models.transe import TransE
 from kgcore.models.transh import TransH
 from kgcore.training.batches import Batch
 from kgcore.training.settings import TrainingConfig
+lazy from kgcore.training.fused.kernels import Loss, Rows, distance_rows, product_rows
 
 # Matched by exact type, since a subclass may score in another way.
 FUNCTIONS = (DistMult, ComplEx, TransE, TransH)
@@ -44,18 +45,15 @@ def add_gradients(
 
     `tables` and `gradients` are those of the entities and of the directed relations.
     """
-    # Only a run that needs the kernels waits for numba to load.
-    from kgcore.training.fused import kernels
-
     assert batch.candidates is not None and batch.false is not None
-    own_rows = kernels.Rows(
+    own_rows = Rows(
         entities=np.ascontiguousarray(batch.entities[rows]),
         relations=np.ascontiguousarray(batch.relations[rows]),
         candidates=np.ascontiguousarray(batch.candidates[rows]),
         false=np.ascontiguousarray(batch.false[rows]),
     )
-    loss = kernels.Loss(settings.loss == "logistic", float(settings.margin))
+    loss = Loss(settings.loss == "logistic", float(settings.margin))
     if function.family == "distance":
-        kernels.distance_rows(own_rows, loss, tables, gradients, isinstance(function, TransH))
+        distance_rows(own_rows, loss, tables, gradients, isinstance(function, TransH))
     else:
-        kernels.product_rows(own_rows, loss, tables, gradients, isinstance(function, ComplEx))
+        product_rows(own_rows, loss, tables, gradients, isinstance(function, ComplEx))

@@ -8,6 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from llvmlite import ir
 
 from kgcore.compiled import numba, vectorised
 from kgcore.data.graph import Floats, Ints, Mask
@@ -34,8 +35,6 @@ class Loss(NamedTuple):
 @numba.extending.intrinsic
 def _prefetch(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        from llvmlite import ir
-
         pointer = builder.inttoptr(arguments[0], numba.core.cgutils.voidptr_t)
         # To be read, into the second-level cache, as data.
         hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]

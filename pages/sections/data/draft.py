@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import streamlit as st
 
@@ -16,7 +16,6 @@ from kgcore.data.preview import Suggestion
 from kgcore.errors import UserError
 from kgcore.files import write_whole
 
-Value = TypeVar("Value")
 UNSET = object()
 
 
@@ -86,7 +85,7 @@ class Draft:
             found.append(card)
         return found
 
-    def cached(self, slot: Hashable, key: Any, compute: Callable[[], Value]) -> Value:
+    def cached[Value](self, slot: Hashable, key: Any, compute: Callable[[], Value]) -> Value:
         """The last result in `slot`, or its refusal, for as long as `key` stays the same."""
         if self._cache.get(slot, (UNSET,))[0] != key:
             try:

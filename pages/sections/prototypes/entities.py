@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+lazy from scipy.cluster.vq import kmeans2
 
 from kgcore.data.graph import Graph, Ints, Mask
 from kgcore.display import colours
@@ -46,8 +47,6 @@ def map_hovers(model: Model) -> np.ndarray:
 
 def cluster_captions(graph: Graph, sample: Ints, points: np.ndarray) -> list[Caption]:
     """Largest cluster first. Each caption stands on the entity that it names."""
-    from scipy.cluster.vq import kmeans2
-
     with warnings.catch_warnings(action="ignore"):  # of clusters that end up empty
         _, clusters = kmeans2(points.astype(float), min(CLUSTERS, len(points)), minit="points", seed=0)
     labels = graph.entities
