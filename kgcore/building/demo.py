@@ -13,7 +13,7 @@ from kgcore.storage.store import Store
 
 MODELS = ("complex", "distmult", "transe", "transh", "typedm", "typecomplex")
 # Small enough that all six, with their signals, stay under 30 MB. The models share one text adapter.
-SETTINGS = {"dimensions": 80, "text.pairs": 26_000}
+SETTINGS = {"dimensions": 80, "epochs": 16, "text.pairs": 26_000}
 # So narrow a base wants a longer run. The one that the app opens on gets it.
 FIRST_SETTINGS = SETTINGS | {"epochs": 40, "negatives": 1536}
 PAPER_DISTMULT = Request("distmult", "distmult-paper", recipe="paper", settings={"dimensions": 80}, compact=True)

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from kgcore.building.plan import Plan
+from kgcore.building.stages import EARLY_QUERIES
 from kgcore.data.graph import Graph, Split
 from kgcore.metrics.summary import query_ids
 from kgcore.models.registry import score_function
-from kgcore.rerank.calibration import QUERIES
+from kgcore.rerank.calibration import ample_queries
 from kgcore.signals.registry import SIGNALS
 from kgcore.signals.signal import Workload
 from kgcore.threads import speed_up
@@ -38,16 +39,17 @@ def seconds(graph: Graph, todo: Plan, device: str = "cpu") -> dict[str, float]:
     """By stage. Matrix work goes by the measured pace; the rest by what a laptop's cores do in Python."""
     pace = known_flops(device) or LAPTOP_FLOPS
     valid, test = (min(_distinct_queries(graph, split), todo.sample or np.inf) for split in ("valid", "test"))
-    others = min(QUERIES, todo.sample or QUERIES, len(graph.entities) * len(graph.relations)) if valid else 0
+    others = min(ample_queries(graph), todo.sample or np.inf) if valid else 0
     a_run = _run_seconds(graph, todo.trials[0], pace) if todo.trials and not todo.lender else 0
     a_query = _query_seconds(graph, todo.trials[0].dimensions if todo.trials else recipes.WIDTHS[todo.recipe][0])
     # Validation is scored once to tune on, and once to be ranked.
     measuring = a_query * (2 * valid + test) + A_RELATION * graph.directed_count
+    early = min(measuring, a_query * 3 * EARLY_QUERIES + A_RELATION * graph.directed_count)
     calibrating = a_query * (others + min(valid, others) + min(test, others))
     stages = {"base": START_SECONDS + a_run * len(todo.trials) + measuring + calibrating}
     for name, settings in todo.signals.items():
         fitting = SIGNALS[name].seconds(Workload(graph, valid + test + others, pace), settings)
-        stages[name] = fitting + measuring * SIGNALS[name].slow_to_fit
+        stages[name] = fitting + early * SIGNALS[name].slow_to_fit
     if todo.final:
         stages["final"] = FINAL_TRAINING * a_run + FINAL_SIGNALS * sum(stages[name] for name in todo.signals)
     if todo.seeds > 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kgcore.data.graph import SPLITS, Split
 from kgcore.progress import Progress, Step
-from kgcore.rerank.calibration import QUERIES, SLOW_QUERIES, calibrate
+from kgcore.rerank.calibration import SLOW_QUERIES, ample_queries, calibrate
 from kgcore.rerank.margins import RankMargins, rank_margins
 from kgcore.rerank.methods import subsets
 from kgcore.rerank.reranker import Reranker
@@ -99,7 +99,7 @@ def calibrations(reranker: Reranker, entry: ModelEntry, progress: Progress) -> A
     every = frozenset(tuned.signals())
     computed = frozenset(name for name in every if not is_declared(name))
     for signals in {every, computed, frozenset(quick(every)), frozenset(quick(computed))}:
-        most = QUERIES if signals == quick(signals) else SLOW_QUERIES
+        most = ample_queries(reranker.base.graph) if signals == quick(signals) else SLOW_QUERIES
         fitted = calibrate(reranker, tuned.only(signals), min(most, entry.sample or most), progress)
         arrays |= {calibration_key(signals, part): array for part, array in fitted.items()}
     return arrays

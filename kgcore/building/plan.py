@@ -78,6 +78,10 @@ class _Earlier:
     def pending(self) -> Pending:
         return self.entry.pending or Pending()
 
+    @property
+    def sample(self) -> int | None:
+        return None if self.pending.sampled else self.entry.sample
+
     def signals(self) -> dict[str, dict[str, Any]]:
         """Their settings by name, with those that an unfinished build had still to fit."""
         return {name: signal.settings for name, signal in self.entry.signals.items()} | self.pending.signals
@@ -166,7 +170,7 @@ def plan(
         required=_asked_for(request),
         kept=[signal for signal in saved if signal in settings and signal not in fitted],
         tuner=_tuner(overrides, earlier, recipe),
-        sample=request.sample or (old.sample if old else None),
+        sample=request.sample or (earlier.sample if earlier else None),
         map=None if lent_map and request.map in (None, lent_map) else _map(request, earlier, retrain),
         final=_final(graph, request, earlier),
         compact=request.compact or bool(old and old.compact),

@@ -35,6 +35,7 @@ from kgcore.workspace.view import open_base, open_signal
 
 type Brought = Embeddings | Scores | None
 """What stands in for training."""
+EARLY_QUERIES = 2000
 LIBRARIES = ("numpy", "torch", "transformers", "peft", "numba", "umap-learn")
 
 
@@ -69,8 +70,7 @@ class ModelBuilder:
         self._begin(brought)
         for name, settings in plan.signals.items():
             if publish_early and SIGNALS[name].slow_to_fit and self.signals.keys() >= self._stand_ins:
-                self._measure()
-                self.store.publish(self._with_entry())
+                self._publish_early()
             with self._timed(name):
                 self._fit(name, settings)
         self._measure()
@@ -92,6 +92,17 @@ class ModelBuilder:
         self._draw_map("pca")
         self._update(pending=pending)
         return self._with_entry()
+
+    def _publish_early(self) -> None:
+        """The next signal will outdate any new figures, so those are of a sample."""
+        sampled = not self.measured and self.plan.sample is None
+        if sampled:
+            self._update(sample=EARLY_QUERIES)
+        self._update_pending(sampled=sampled)
+        self._measure()
+        self.store.publish(self._with_entry())
+        self._update(sample=self.plan.sample)
+        self.measured = not sampled
 
     @property
     def _stand_ins(self) -> set[str]:

@@ -26,6 +26,7 @@ from kgcore.signals.signal import Arrays
 # How many queries of each kind a calibration scores, without and with signals that are slow to score.
 QUERIES = 3000
 SLOW_QUERIES = 1000
+FEWEST_QUERIES = 1000
 TOP_K = 10
 ENTITIES = 20_000
 # Queries that are likelier to lack an answer are drawn more often, but any can be.
@@ -55,6 +56,12 @@ class Fit:
 
     coefficients: np.ndarray
     recorded: float
+
+
+def ample_queries(graph: Graph) -> int:
+    """Where few facts are held out, they limit what a fit can tell, and more of the other queries add little."""
+    held_out = len(graph.evaluation_triples("valid")) + len(graph.evaluation_triples("test"))
+    return int(np.clip(held_out, FEWEST_QUERIES, QUERIES))
 
 
 def calibrate(reranker: Reranker, weights: Weights, most: int, progress: Progress = silent) -> Arrays:

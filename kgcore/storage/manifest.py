@@ -89,6 +89,8 @@ class Pending(Entry):
     final: bool = False
     map: MapMethod | None = None
     why: str = ""
+    sampled: bool = False
+    """Whether the model's `sample` was not asked for, and only makes its figures quick to have meanwhile."""
     provisional: bool = False
     """Whether the base too is still to be trained, and all that the model holds only stands in meanwhile."""
 

@@ -16,8 +16,9 @@ Recipe = Literal["fast", "best", "paper"]
 # Operations that a run may spend: about 2 and 8 minutes of two laptop cores. And all the runs that pick a penalty.
 BUDGET = {"fast": 1.1e13, "best": 4.5e13}
 SEARCH_BUDGET = {"fast": 6e12, "best": 6.75e13}
-# With fewer and with more than `MANY_FACTS`. Later epochs gain the base a little, and its reranking next to nothing.
-MOST_EPOCHS = {"fast": (16, 10), "best": (80, 80)}
+MOST_EPOCHS = {"fast": 40, "best": 80}
+# The product models level off sooner, and `fast` stops them there: with fewer and with more than `MANY_FACTS`.
+FAST_PRODUCT_EPOCHS = (16, 10)
 MANY_FACTS = 150_000
 # Dimensions on dense and on sparse graphs, unless the entity table would pass its limit.
 WIDTHS = {"fast": (384, 256), "best": (1024, 512)}
@@ -92,9 +93,10 @@ def _strong(graph: Graph, function: ScoreFunction, recipe: Recipe) -> TrainingCo
         if best:
             values |= {"learning_rate": 0.15} if sparse else {"learning_rate": 0.5, "n3": 0.001}
     an_epoch = operations(graph, TrainingConfig(epochs=1, **values))
-    # Distance models level off sooner.
+    # On a large graph, distance models gain little from the second half of the budget.
     budget = BUDGET[recipe] * (0.5 if function.family == "distance" else 1)
-    most = MOST_EPOCHS[recipe][facts > MANY_FACTS]
+    stops_soon = function.family == "product" and not best
+    most = FAST_PRODUCT_EPOCHS[facts > MANY_FACTS] if stops_soon else MOST_EPOCHS[recipe]
     return TrainingConfig(epochs=int(np.clip(budget // an_epoch, 3, most)), **values)
 
 

@@ -16,10 +16,10 @@ def visible_jobs(folder: Path) -> list[Job]:
 
 
 def watching(jobs: list[Job], show: Callable[[], None]) -> None:
-    """Show something again every second while a job runs, and the whole page when one of them ends."""
+    """Show something again twice a second while a job runs, and the whole page when one of them ends."""
     running = [job for job in jobs if job.status().active]
 
-    @st.fragment(run_every=1 if running else None)
+    @st.fragment(run_every=0.5 if running else None)
     def watched() -> None:
         show()
         if not all(job.status().active for job in running):

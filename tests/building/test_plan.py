@@ -77,3 +77,8 @@ def test_the_time_estimate_counts_the_relations():
     graphs = [synthetic_graph(2000, relations, 15_000) for relations in (10, 3000)]
     few, many = (sum(estimate.seconds(graph, plan(graph, Request(map="pca"), {})).values()) for graph in graphs)
     assert many > 2 * few
+
+
+@pytest.mark.parametrize(("model", "epochs"), [("complex", 16), ("distmult", 16), ("transh", 40), ("typecomplex", 40)])
+def test_only_the_product_models_get_the_short_run(graph, model, epochs):
+    assert plan(graph, Request(model), {}).trials[0].epochs == epochs

@@ -143,6 +143,22 @@ def test_the_base_model_can_be_explored_while_text_trains(graph, request_for, tm
     assert seen == [["prototypes"]]
 
 
+def test_early_figures_are_of_a_sample_that_a_resumed_build_does_not_keep(graph, request_for, tmp_path, monkeypatch):
+    def stop(step):
+        if step.stage == "Counting path rules":
+            raise KeyboardInterrupt
+
+    def measured_rows():
+        return len(Workspace(tmp_path).model().results("valid").rows)
+
+    monkeypatch.setattr("kgcore.building.stages.EARLY_QUERIES", 20)
+    with pytest.raises(KeyboardInterrupt):
+        build(graph, tmp_path, request_for(["evidence"], {"evidence.text": False}), stop)
+    assert 20 <= measured_rows() < 100
+    build(graph, tmp_path, Request())
+    assert (measured_rows(), whole(tmp_path).models["complex"].sample) == (2 * len(graph.valid), None)
+
+
 def test_presets_and_reviews_survive_a_retraining_on_a_changed_graph(graph, copy, request_for):
     workspace, fact = Workspace(copy), (graph.entities.ids[0], graph.relations.ids[0], graph.entities.ids[1])
     workspace.presets.save("mine", Weights(shared={"beta": 0.5}))
