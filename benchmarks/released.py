@@ -5,6 +5,7 @@ python -m benchmarks.released DATA [NAME…]
 DATA holds folders of `train`, `valid` and `test`. Every build draws a PCA, since both draw the same UMAP.
 """
 
+import compileall
 import json
 import os
 import random
@@ -74,7 +75,7 @@ class Comparison:
 
     @cached_property
     def products(self) -> tuple[Product, Product]:
-        """Ours and the released one, each with its kernels compiled."""
+        """Ours and the released one, each with its source and its kernels compiled."""
         tree = self.folder / "tree"
         tree.mkdir()
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
@@ -82,6 +83,7 @@ class Comparison:
         products = Product(ROOT, self.folder / "ours"), Product(tree, self.folder / "released")
         few = self.written(own_graphs.read(self.data / "umls", "valid"), "few")
         for product in products:
+            compileall.compile_dir(product.tree / "kgcore", quiet=1)
             product.build(few)
         return products
 

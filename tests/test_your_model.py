@@ -42,7 +42,7 @@ def pykeen_ranks(result, graph):
 
 
 def test_from_pykeen_to_a_report(monkeypatch):
-    monkeypatch.setattr("kgcore.building.measuring.QUERIES", 200)
+    monkeypatch.setattr("kgcore.building.measuring.ample_queries", lambda graph: 200)
     monkeypatch.setattr("kgcore.building.measuring.FEW_FACTS", 0)
     found = run("From PyKEEN to a report")
     lab = found["lab"]

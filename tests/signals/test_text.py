@@ -78,7 +78,7 @@ def test_reading_only_the_first_token_last_changes_no_score(encoder, examples):
 def test_a_score_is_computed_once_and_a_visitors_edit_is_kept_nowhere(model, monkeypatch):
     text, asked = model.reranker.signals["text"], []
     read = cross_encoder.probabilities
-    monkeypatch.setattr(cross_encoder, "probabilities", lambda *given: asked.append(len(given[4])) or read(*given))
+    monkeypatch.setattr("kgcore.signals.text.probabilities", lambda *given: asked.append(len(given[4])) or read(*given))
     for _ in range(2):
         text.probabilities([("never", "seen")] * 3)
         text.probabilities([("an", "edit"), ("another", "edit")], private=True)
