@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from kgcore.building.leaks import HELD_OUT, without_leaks
 from kgcore.data.export import read_queries

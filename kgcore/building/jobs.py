@@ -23,6 +23,7 @@ from kgcore.building.request import Request
 from kgcore.data.graph import Graph
 from kgcore.errors import UserError
 from kgcore.files import write_whole
+from kgcore.garbage import collect_less_often
 from kgcore.progress import Progress, Step
 from kgcore.signals.registry import INSTALLED
 from kgcore.signals.signal import Unavailable, digest
@@ -220,4 +221,5 @@ class Job:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     Job(Path(sys.argv[1]), Path(sys.argv[2])).run()

@@ -9,6 +9,7 @@ import typer
 from kgcore.cli import app, build, change, explain, notes, query, report
 from kgcore.cli.options import StrictCommand
 from kgcore.errors import UserError
+from kgcore.garbage import collect_less_often
 lazy from kgcore.cli.terminal import tell, tell_error
 
 program = typer.Typer(
@@ -33,6 +34,7 @@ def _show_warning(message: Warning | str, *where: object, **more: object) -> Non
 
 
 def main() -> None:
+    collect_less_often()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

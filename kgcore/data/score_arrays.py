@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from kgcore.data.graph import Graph, Ints, Labels
 from kgcore.data.readers.grid import as_id, tidy

@@ -11,6 +11,7 @@ import streamlit as st
 from threadpoolctl import threadpool_limits
 
 from kgcore.errors import UserError
+from kgcore.garbage import collect_less_often
 from kgcore.storage import places
 from kgcore.workspace.model import Model
 from kgcore.workspace.workspace import Workspace
@@ -60,6 +61,7 @@ def _published(folder: Path) -> Workspace:
 
 def preload() -> None:
     """Open the first workspace while the browser still loads. A fault will show when a page meets it."""
+    collect_less_often()
     # A page's products are small, and BLAS's helper threads would spin on the cores that other visitors need.
     threadpool_limits(1, "blas")
     with suppress(UserError):

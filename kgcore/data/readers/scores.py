@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+lazy import pandas as pd
 lazy from pyarrow import csv
 
 from kgcore.data import limits
