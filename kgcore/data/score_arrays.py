@@ -15,7 +15,9 @@ from kgcore.data.wording import counted, text_of
 from kgcore.errors import UserError
 from kgcore.files import user_path
 
-ScoreQueries = Callable[[pd.DataFrame], Any]
+# An alias, since a dataclass reads its annotations at once, and that would import pandas.
+type QueryTable = pd.DataFrame
+type ScoreQueries = Callable[[QueryTable], Any]
 """A `query_table` → [queries, entities]."""
 UNKNOWN = "?"
 BATCH_QUERIES = 256
@@ -27,7 +29,7 @@ def tidy_ids(given: Iterable[Any]) -> list[str]:
     return [as_id(tidy(text_of(id_))) for id_ in given]
 
 
-def query_table(graph: Graph, queries: Ints) -> pd.DataFrame:
+def query_table(graph: Graph, queries: Ints) -> QueryTable:
     """By id, with `?` for the end that is asked for. The indices are positions in the graph's labels."""
     entities = queries[:, 0].tolist()
     relations = graph.undirected(queries[:, 1]).tolist()
@@ -108,7 +110,7 @@ class DenseScores:
     """A row for each query, and a column for each entity."""
 
     scores: np.ndarray
-    queries: pd.DataFrame | None = None
+    queries: QueryTable | None = None
     """None for those that a workspace exports, in their order."""
     entity_ids: Sequence[Any] | None = None
     """None for the graph's, in their order."""

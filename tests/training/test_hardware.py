@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from kgcore.errors import UserError
-from kgcore.training.hardware import pick_device
+from kgcore.training.hardware import pick_device, repeatable
 from kgcore.training.workers import process_group
 
 
@@ -18,3 +18,13 @@ def test_two_workers_are_refused_one_gpu(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
     with pytest.raises(UserError, match=r"2 workers.*--nproc-per-node 1"), process_group("cuda"):
         pass
+
+
+@pytest.mark.parametrize(("device", "fixed"), [("cuda", True), ("cpu", False)])
+def test_only_cuda_is_held_to_a_fixed_order_and_only_for_a_while(device, fixed):
+    def held():
+        return torch.are_deterministic_algorithms_enabled(), not torch.backends.cuda.mem_efficient_sdp_enabled()
+
+    with repeatable(device):
+        assert held() == (fixed, fixed)
+    assert held() == (False, False)
