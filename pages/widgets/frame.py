@@ -81,7 +81,7 @@ def _unfinished(model: Model) -> None:
     running = [job for job in visible_jobs(model.artifacts.store.folder) if job.status().active]
 
     def show() -> None:
-        say(" ".join(["The build goes on.", *model.entry.lacks(), f"{running[0].status().stage}…"]), "info")
+        say(" ".join(["This model's build goes on.", *model.entry.lacks(), f"{running[0].status().stage}…"]), "info")
 
     if running:
         watching(running, show)

@@ -18,10 +18,10 @@ def test_a_running_build_is_followed_and_a_stopped_one_says_how_to_finish(open_a
     store.publish(manifest.model_copy(update={"models": {"complex": entry}}))
     job = start_job(copy, graph, Request())
     visitor = open_app("predict", copy)
-    assert "The build goes on. It is provisional" in visitor.text
+    assert "This model's build goes on. It is provisional" in visitor.text
     assert "Finish it with" not in visitor.text
     with monkeypatch.context() as shared:
         shared.setattr(access, "is_local", lambda: False)
-        assert "The build goes on" not in visitor.run().text
+        assert "This model's build goes on" not in visitor.run().text
     job._report(Status(state="cancelled"))
     assert "will answer better. Finish it with: kgcore build" in visitor.run().text
