@@ -62,6 +62,7 @@ class ModelBuilder:
         self.signals: dict[str, Signal] = {}
         self.lacking: dict[str, list[str]] = {}
         self.obstacles: list[str] = []
+        self.measured = False
         self.own_signals = OwnSignals(supplied or {}, manifest.models.get(plan.seed_of or plan.name), self.artifacts)
 
     def run(self, brought: Brought, publish_early: bool) -> Manifest:
