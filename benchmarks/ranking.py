@@ -1,9 +1,9 @@
 """Evaluation, tuning and text scoring."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-lazy import tempfile
 
 import numpy as np
 lazy from sentence_transformers import CrossEncoder

@@ -1,5 +1,6 @@
 """Time and peak memory on a generated graph of a multiple of YAGO3-10's size: `python -m benchmarks.scale 10`."""
 
+import multiprocessing
 import resource
 import sys
 import tempfile
@@ -7,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-lazy import multiprocessing
 
 import numpy as np
 lazy import pyarrow as pa

@@ -1,6 +1,5 @@
 """What the tests share: a small graph with text, a tiny real transformer, and one workspace with every signal."""
 
-import gc
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from kgcore.garbage import collect_less_often
 
 ROOT = Path(__file__).parents[1]
 _scratch = tempfile.TemporaryDirectory(prefix="kgcore-tests-")
@@ -20,8 +21,7 @@ os.environ |= {
     "HF_HUB_OFFLINE": "1",
     "OMP_NUM_THREADS": "1",
 }
-# With torch and transformers loaded, each full collection walks millions of objects.
-gc.set_threshold(100_000)
+collect_less_often()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

@@ -13,6 +13,7 @@ from kgcore.building.jobs import JOB_FILES, Job, jobs_of
 from kgcore.data.change import Change
 from kgcore.errors import UserError
 from kgcore.files import write_whole
+from kgcore.garbage import collect_less_often
 from kgcore.progress import Progress
 from kgcore.signals.signal import digest
 from kgcore.storage.manifest import Manifest
@@ -96,4 +97,5 @@ class UpdateJob(Job):
 
 
 if __name__ == "__main__":
+    collect_less_often()
     UpdateJob(Path(sys.argv[1]), Path(sys.argv[2])).run()

@@ -12,7 +12,6 @@ lazy from kgcore import api
 lazy from kgcore.analysis import answers, asking, discovery, exports, reports, seeds
 lazy from kgcore.analysis.answers import Answers, flat
 lazy from kgcore.analysis.asking import RankingConfig
-lazy from kgcore.analysis.exports import predictions
 lazy from kgcore.cli.metrics import show_metrics
 lazy from kgcore.cli.seeds import show_seeds
 lazy from kgcore.cli.terminal import progress_bar, show, show_json, show_table, tell
@@ -127,7 +126,7 @@ def predict(
             tell(line)
     if queries is None and out is None:
         return _show_answers(found[0], config, json)
-    _deliver(predictions(found), "candidates", out=out, overwrite=overwrite, json=json)
+    _deliver(exports.predictions(found), "candidates", out=out, overwrite=overwrite, json=json)
 
 
 def _show_answers(found: Answers, config: RankingConfig, json: bool) -> None:

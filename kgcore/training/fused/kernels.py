@@ -8,7 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy from llvmlite import ir
+from llvmlite import ir
 
 from kgcore.compiled import numba, vectorised
 from kgcore.data.graph import Floats, Ints, Mask
